@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.20)
+project(redc VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off)
+
+# Everything that needs no LLVM.
+file(GLOB core_sources CONFIGURE_DEPENDS
+  lib/support/*.c lib/frontend/*.c lib/ir/*.c lib/plan/*.c lib/passes/*.c lib/eval/*.c)
+add_library(redc_core STATIC ${core_sources})
+target_include_directories(redc_core PUBLIC lib include)
+target_link_libraries(redc_core PUBLIC m)

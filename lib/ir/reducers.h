@@ -1,0 +1,37 @@
+// The built-in reducers. All are commutative, and most have the one field T.
+//
+//   argmin, argmax  (best T, position P)     identity: the worst T, the highest P
+//   moments         (count, mean, squares)   identity: 0, 0, 0;  one element: 1, x, 0
+//   sumexp          (peak, scaled sum)       identity: -inf, 0;  one element: x, 1
+//
+// `squares` sums the squared distances from the mean; `scaled sum` sums exp(x - peak), with each
+// term taken as 1 where x equals an infinite peak.
+#ifndef REDC_IR_REDUCERS_H
+#define REDC_IR_REDUCERS_H
+
+#include "ir/builder.h"
+
+// As printed: "sum", "argmax". Null for REDC_REDUCER_USER, and past the last kind.
+const char *redc_reducer_kind_name(redc_reducer_kind kind);
+bool redc_reducer_accepts(redc_reducer_kind kind, redc_element element);
+
+// One reducer for each kind and type in a module.
+redc_reducer *redc_builtin(redc_module *module, redc_reducer_kind kind, redc_element element);
+// argmin and argmax with positions of i32 or i64; `redc_builtin` gives i64.
+redc_reducer *redc_builtin_with_position(redc_module *module, redc_reducer_kind kind,
+                                         redc_element element, redc_element position);
+
+// Adds a reducer whose combine region has its arguments and no ops.
+redc_reducer *redc_add_reducer(redc_module *module, const char *name, redc_values identity);
+
+// The op that a one-field built-in combines with, or REDC_OP_COUNT.
+redc_opcode redc_reducer_op(const redc_reducer *reducer);
+
+// The identities of the reducers, one after another.
+redc_values redc_identities(redc_module *module, redc_reducers reducers);
+
+// Builds each reducer's combine region on its share of the fields.
+redc_values redc_combine(redc_builder *b, redc_reducers reducers, redc_values left,
+                         redc_values right);
+
+#endif

@@ -1,0 +1,16 @@
+// The IR as text, and the check that a module is well formed. docs/ir.md gives the format.
+#ifndef REDC_IR_TEXT_H
+#define REDC_IR_TEXT_H
+
+#include "ir/ir.h"
+
+void redc_print_module(const redc_module *module, redc_text *text);
+
+// Whether the text starts, after comments, with the IR's version line.
+bool redc_is_ir(const char *text);
+// Parses `diagnostics->source` and verifies it. Null after an error.
+redc_module *redc_parse_module(redc_arena *arena, redc_diagnostics *diagnostics);
+
+bool redc_verify(const redc_module *module, redc_diagnostics *diagnostics);
+
+#endif

@@ -1,0 +1,40 @@
+#include "support/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { FIRST_CAPACITY = 32 };
+
+redc_text redc_text_in(redc_arena *arena) {
+  return (redc_text){arena, redc_allocate(arena, FIRST_CAPACITY), 0, FIRST_CAPACITY};
+}
+
+void redc_append_va(redc_text *text, const char *format, va_list arguments) {
+  va_list again;
+  va_copy(again, arguments);
+  size_t room = text->capacity - text->length;
+  size_t added = (size_t)vsnprintf(text->chars + text->length, room, format, arguments);
+  if (added >= room) {
+    text->capacity = 2 * text->capacity + added;
+    text->chars = memcpy(redc_allocate(text->arena, text->capacity), text->chars, text->length);
+    vsnprintf(text->chars + text->length, added + 1, format, again);
+  }
+  text->length += added;
+  va_end(again);
+}
+
+void redc_append(redc_text *text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  redc_append_va(text, format, arguments);
+  va_end(arguments);
+}
+
+char *redc_format(redc_arena *arena, const char *format, ...) {
+  redc_text text = redc_text_in(arena);
+  va_list arguments;
+  va_start(arguments, format);
+  redc_append_va(&text, format, arguments);
+  va_end(arguments);
+  return text.chars;
+}
