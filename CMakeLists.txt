@@ -15,7 +15,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off
 
 # Everything that needs no LLVM.
 file(GLOB core_sources CONFIGURE_DEPENDS
-  lib/support/*.c lib/frontend/*.c lib/ir/*.c lib/plan/*.c lib/passes/*.c lib/eval/*.c)
+  lib/support/*.c lib/frontend/*.c lib/ir/*.c lib/plan/*.c lib/passes/*.c lib/eval/*.c
+  lib/manifest/*.c)
 add_library(redc_core STATIC ${core_sources})
 target_include_directories(redc_core PUBLIC lib include)
 target_link_libraries(redc_core PUBLIC m)

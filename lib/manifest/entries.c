@@ -1,0 +1,32 @@
+// What the emitter and the manifest must agree on: the names of entries, and shared memory's
+// layout.
+#include "manifest/manifest.h"
+
+const char *redc_entry_name(redc_arena *arena, const redc_kernel *kernel, const redc_op *launch) {
+  int position = 0;
+  for (const redc_op *op = kernel->body->first; op != launch; op = redc_walk_next(kernel->body, op))
+    position += op->code == REDC_OP_LAUNCH;
+  return redc_format(arena, "%s_%d", kernel->symbol, position);
+}
+
+// A count is clamped far above any GPU's shared memory, so that the sum cannot overflow.
+static int64_t shared_bytes_before(const redc_region *body, const redc_op *end) {
+  int64_t bytes = 0;
+  for (const redc_op *op = body->first; op != end; op = op->next) {
+    if (op->code != REDC_OP_SHARED)
+      continue;
+    uint64_t count = redc_operand(op, 0)->bits;
+    bytes += (int64_t)(count < INT32_MAX ? count : INT32_MAX) *
+             redc_element_bytes(redc_result(op)->type.element);
+    bytes = (bytes + REDC_SHARED_ALIGNMENT - 1) / REDC_SHARED_ALIGNMENT * REDC_SHARED_ALIGNMENT;
+  }
+  return bytes;
+}
+
+int64_t redc_shared_offset(const redc_op *shared) {
+  return shared_bytes_before(shared->parent, shared);
+}
+
+int64_t redc_shared_bytes(const redc_op *launch) {
+  return shared_bytes_before(launch->regions[0], NULL);
+}
