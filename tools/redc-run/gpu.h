@@ -1,0 +1,49 @@
+// Runs and times PTX on the GPU, over the runtime library.
+#ifndef REDC_RUN_GPU_H
+#define REDC_RUN_GPU_H
+
+#include "eval/call.h"
+#include "support/text.h"
+
+// Each is also the exit status. Anything but OK appends a message, without a newline, to `error`.
+typedef enum {
+  REDC_GPU_OK = 0,
+  REDC_GPU_WRONG = 1,  // the PTX or the call was refused, or two launches gave different bits
+  REDC_GPU_DRIVER = 3, // no usable GPU, or a driver error
+} redc_gpu_status;
+
+typedef struct redc_gpu redc_gpu;
+
+// Takes the first visible GPU. One handle serves any number of calls, and remembers its ceilings.
+redc_gpu_status redc_gpu_open(redc_gpu **gpu, redc_text *error);
+void redc_gpu_close(redc_gpu *gpu); // takes null too
+const char *redc_gpu_name(const redc_gpu *gpu);
+int redc_gpu_sm(const redc_gpu *gpu); // 90 for an H100; may be one that plan/target.h lacks
+
+// What a PTX file's manifest says it was compiled from. Needs no GPU.
+typedef struct {
+  int sm;
+  bool precise, batch_invariant;
+  const char *source;              // null if the IR that it came from had none
+  REDC_LIST(const char *) defines; // NAME=VALUE
+  REDC_LIST(const char *) kernels; // their names in the source
+} redc_ptx_origin;
+
+redc_gpu_status redc_ptx_read_origin(redc_arena *arena, const char *ptx, redc_ptx_origin *origin,
+                                     redc_text *error);
+
+// Fills the outputs' `data`. It launches twice on one workspace and requires the same bits. The
+// outputs' elements are poisoned before each launch; the gaps between them start as `data` says.
+redc_gpu_status redc_gpu_run(redc_gpu *gpu, const char *ptx, redc_call *call, redc_text *error);
+
+typedef struct {
+  double microseconds, ceiling_microseconds; // of one call
+  size_t bytes;                              // in all the call's tensors
+  int launches, registers, local_bytes;      // the last two of a thread, in the entry with the most
+} redc_gpu_timing;
+
+// Leaves the call as it was. Check the result first: this does not.
+redc_gpu_status redc_gpu_bench(redc_gpu *gpu, const char *ptx, const redc_call *call,
+                               redc_gpu_timing *timing, redc_text *error);
+
+#endif
