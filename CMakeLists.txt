@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
 project(redc VERSION 0.1.0 LANGUAGES C)
+include(GNUInstallDirs)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -8,15 +9,28 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off)
 
 # Everything that needs no LLVM.
-file(GLOB core_sources CONFIGURE_DEPENDS
-  lib/support/*.c lib/frontend/*.c lib/ir/*.c lib/plan/*.c lib/passes/*.c lib/eval/*.c
-  lib/manifest/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS lib/support/*.c lib/frontend/*.c lib/ir/*.c lib/plan/*.c
+  lib/passes/*.c lib/manifest/*.c lib/eval/*.c lib/driver/*.c)
 add_library(redc_core STATIC ${core_sources})
 target_include_directories(redc_core PUBLIC lib include)
+target_compile_definitions(redc_core PUBLIC REDC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(redc_core PUBLIC m)
+
+find_package(LLVM 22.1 CONFIG REQUIRED)
+
+# lib/llvm makes libredc, the target `redc_library`. A tool links `redc_tool`.
+file(GLOB parts CONFIGURE_DEPENDS
+  lib/*/CMakeLists.txt runtime/CMakeLists.txt tools/*/CMakeLists.txt test/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH directory)
+  add_subdirectory(${directory})
+endforeach()
+
+install(DIRECTORY include/redc TYPE INCLUDE)

@@ -1,0 +1,114 @@
+// The options of a compilation, set by the names that the command line uses.
+#include "driver/driver.h"
+#include "plan/target.h"
+
+#include <string.h>
+
+const char *redc_version(void) {
+  return REDC_VERSION;
+}
+
+redc_options *redc_options_create(void) {
+  redc_arena *arena = redc_arena_create();
+  redc_options *options = REDC_NEW(arena, redc_options);
+  options->arena = arena;
+  return options;
+}
+
+void redc_options_destroy(redc_options *options) {
+  if (options)
+    redc_arena_destroy(options->arena);
+}
+
+static const char *set_arch(redc_options *options, const char *value) {
+  redc_text known = redc_text_in(options->arena);
+  const redc_target *target;
+  for (int i = 0; (target = redc_target_at(i)); i++) {
+    const char *name = redc_format(options->arena, "sm_%d", target->sm);
+    if (!strcmp(name, value)) {
+      options->sm = target->sm;
+      return NULL;
+    }
+    redc_append(&known, "%s%s", i ? ", " : "", name);
+  }
+  return redc_format(options->arena, "unknown target '%s'; the targets are %s", value, known.chars);
+}
+
+static const char *add_define(redc_options *options, const char *value) {
+  const char *equals = strchr(value, '=');
+  if (!equals || equals == value || !equals[1])
+    return redc_format(options->arena, "a definition is NAME=VALUE, not '%s'", value);
+  REDC_PUSH(options->arena, options->defines, value);
+  return NULL;
+}
+
+static const char *add_schedule(redc_options *options, const char *value) {
+  const char *earlier = options->schedule;
+  options->schedule = earlier ? redc_format(options->arena, "%s,%s", earlier, value) : value;
+  return NULL;
+}
+
+static const char *set_kernel(redc_options *options, const char *value) {
+  options->kernel = value;
+  return NULL;
+}
+
+static const char *set_name(redc_options *options, const char *value) {
+  static const char allowed[] = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  if (value[strspn(value, allowed)] || !*value || (*value >= '0' && *value <= '9'))
+    return redc_format(options->arena, "the name '%s' is not a C identifier", value);
+  options->name = value;
+  return NULL;
+}
+
+static const char *set_emit(redc_options *options, const char *value) {
+  static const char *const kinds[] = {
+      [REDC_EMIT_PTX] = "ptx", [REDC_EMIT_LLVM] = "llvm", [REDC_EMIT_IR] = "ir"};
+  for (int i = 0; i < REDC_COUNT(kinds); i++) {
+    if (!strcmp(kinds[i], value)) {
+      options->emit = (redc_emit_kind)i;
+      return NULL;
+    }
+  }
+  if (!strcmp(value, "header"))
+    return "emitting a header is not built yet; emit ptx and load it with the runtime library";
+  return redc_format(options->arena, "cannot emit '%s'; the choices are ptx, llvm and ir", value);
+}
+
+static bool *find_switch(redc_options *options, const char *key) {
+  const struct {
+    const char *key;
+    bool *is_on;
+  } switches[] = {{"precise", &options->precise},
+                  {"batch-invariant", &options->batch_invariant},
+                  {"explain", &options->explain},
+                  {"print-after-all", &options->print_after_all}};
+  for (int i = 0; i < REDC_COUNT(switches); i++)
+    if (!strcmp(switches[i].key, key))
+      return switches[i].is_on;
+  return NULL;
+}
+
+static const struct {
+  const char *key;
+  const char *(*set)(redc_options *options, const char *value);
+} setters[] = {{"arch", set_arch},     {"define", add_define}, {"schedule", add_schedule},
+               {"kernel", set_kernel}, {"name", set_name},     {"emit", set_emit}};
+
+const char *redc_options_set(redc_options *options, const char *key, const char *value) {
+  bool *is_on = find_switch(options, key);
+  if (is_on && value)
+    return redc_format(options->arena, "the option '%s' takes no value", key);
+  if (is_on) {
+    *is_on = true;
+    return NULL;
+  }
+  for (int i = 0; i < REDC_COUNT(setters); i++) {
+    if (strcmp(setters[i].key, key) != 0)
+      continue;
+    if (!value)
+      return redc_format(options->arena, "the option '%s' needs a value", key);
+    return setters[i].set(options, redc_format(options->arena, "%s", value));
+  }
+  return redc_format(options->arena, "unknown option '%s'", key);
+}

@@ -1,0 +1,150 @@
+// Reads the arguments that redc, redc-opt and redc-run share.
+#include "common/command.h"
+#include "common/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char shared_help[] =
+    "  --arch TARGET        sm_80, sm_90, sm_120, another from sm_80 up, or native\n"
+    "  -D NAME=VALUE        fix a size, or override a type or a const\n"
+    "  --kernel NAME        only that kernel\n"
+    "  --name SYMBOL        name the kernel's symbols\n"
+    "  --schedule K=V,...   set vector, unroll, threads, rows, blocks, cluster or warp\n"
+    "  --precise            no fused multiply-adds, reciprocals or rescaling\n"
+    "  --batch-invariant    a row's bits do not depend on the other rows or on addresses\n"
+    "  --explain            print the plan and its reasons on standard error\n"
+    "  --print-after-all    print the IR after each pass on standard error\n"
+    "  -h, --help           print this help\n"
+    "  --version            print the version\n";
+
+redc_command redc_command_start(const char *program, const char *help, char **argv) {
+  redc_options *options = redc_options_create();
+  return (redc_command){program,        help, argv + (*argv != NULL), NULL, options,
+                        options->arena, false};
+}
+
+void redc_command_finish(redc_command *command) {
+  redc_options_destroy(command->options);
+}
+
+void redc_fail(const redc_command *command, redc_exit_status status, const char *format, ...) {
+  redc_text message = redc_text_in(command->arena);
+  va_list arguments;
+  va_start(arguments, format);
+  redc_append_va(&message, format, arguments);
+  va_end(arguments);
+  fflush(stdout);
+  fprintf(stderr, "%s: error: %s\n", command->program, message.chars);
+  if (status == REDC_EXIT_USAGE)
+    fprintf(stderr, "Run '%s --help' for the options.\n", command->program);
+  exit((int)status);
+}
+
+bool redc_more_arguments(const redc_command *command) {
+  return *command->next != NULL;
+}
+
+bool redc_take_flag(redc_command *command, const char *name) {
+  if (strcmp(*command->next, name) != 0)
+    return false;
+  command->next++;
+  return true;
+}
+
+bool redc_take_value(redc_command *command, const char *name, const char **value) {
+  if (redc_take_flag(command, name)) {
+    if (!redc_more_arguments(command))
+      redc_fail(command, REDC_EXIT_USAGE, "%s needs a value", name);
+    *value = *command->next++;
+    return true;
+  }
+  size_t length = strlen(name);
+  bool is_long = length > 2;
+  if (strncmp(*command->next, name, length) != 0 || (is_long && (*command->next)[length] != '='))
+    return false;
+  *value = *command->next++ + length + is_long;
+  return true;
+}
+
+void redc_set_option(redc_command *command, const char *key, const char *value) {
+  const char *refusal = redc_options_set(command->options, key, value);
+  if (refusal)
+    redc_fail(command, REDC_EXIT_USAGE, "%s", refusal);
+}
+
+static bool take_arch(redc_command *command) {
+  const char *value;
+  if (!redc_take_value(command, "--arch", &value))
+    return false;
+  command->native = !strcmp(value, "native");
+  if (!command->native)
+    redc_set_option(command, "arch", value);
+  return true;
+}
+
+static bool take_compiler_option(redc_command *command) {
+  static const struct {
+    const char *spelling, *key;
+    bool has_value;
+  } known[] = {{"-D", "define", true},          {"--kernel", "kernel", true},
+               {"--name", "name", true},        {"--schedule", "schedule", true},
+               {"--precise", "precise", false}, {"--batch-invariant", "batch-invariant", false},
+               {"--explain", "explain", false}, {"--print-after-all", "print-after-all", false}};
+  for (int i = 0; i < REDC_COUNT(known); i++) {
+    const char *value = NULL;
+    if (known[i].has_value ? redc_take_value(command, known[i].spelling, &value)
+                           : redc_take_flag(command, known[i].spelling)) {
+      redc_set_option(command, known[i].key, value);
+      return true;
+    }
+  }
+  return take_arch(command);
+}
+
+static _Noreturn void answer(const redc_command *command, const char *text) {
+  redc_write_output(command, NULL, text, strlen(text));
+  exit(REDC_EXIT_SUCCESS);
+}
+
+void redc_take_shared(redc_command *command) {
+  if (redc_take_flag(command, "--help") || redc_take_flag(command, "-h"))
+    answer(command, redc_format(command->arena, "%s%s", command->help, shared_help));
+  if (redc_take_flag(command, "--version"))
+    answer(command, redc_format(command->arena, "%s %s\n", command->program, redc_version()));
+  if (take_compiler_option(command))
+    return;
+  const char *argument = *command->next++;
+  if (argument[0] == '-' && argument[1])
+    redc_fail(command, REDC_EXIT_USAGE, "unknown option '%s'", argument);
+  if (command->input)
+    redc_fail(command, REDC_EXIT_USAGE, "expected one input file, found '%s' and '%s'",
+              command->input, argument);
+  command->input = argument;
+}
+
+redc_diagnostics redc_read_input(const redc_command *command) {
+  if (!command->input)
+    redc_fail(command, REDC_EXIT_USAGE, "no input file");
+  const char *path = strcmp(command->input, "-") ? command->input : "<stdin>";
+  size_t bytes;
+  const char *text = redc_read_file(command->arena, command->input, REDC_MAX_INPUT_BYTES, &bytes);
+  if (!text && errno == EFBIG)
+    redc_fail(command, REDC_EXIT_INPUT, "'%s' is larger than the limit of %d MiB", path,
+              REDC_MAX_INPUT_BYTES >> 20);
+  if (!text)
+    redc_fail(command, REDC_EXIT_INPUT, "cannot read '%s': %s", path, strerror(errno));
+  if (strlen(text) != bytes)
+    redc_fail(command, REDC_EXIT_INPUT, "'%s' is not UTF-8 text: byte %zu is zero", path,
+              strlen(text));
+  return redc_diagnostics_for(command->arena, path, text);
+}
+
+void redc_write_output(const redc_command *command, const char *path, const void *data,
+                       size_t bytes) {
+  if (!redc_write_file(command->arena, path ? path : "-", data, bytes))
+    redc_fail(command, REDC_EXIT_INPUT, "cannot write '%s': %s", path ? path : "<stdout>",
+              strerror(errno));
+}

@@ -1,0 +1,17 @@
+// Whole files in and out. The path "-" is standard input or output. A failure sets errno.
+#ifndef REDC_TOOLS_FILES_H
+#define REDC_TOOLS_FILES_H
+
+#include "support/arena.h"
+
+#include <stdbool.h>
+
+enum { REDC_MAX_INPUT_BYTES = 256 << 20 }; // of source, IR or PTX
+
+// The bytes and a zero after them, or null. More than `limit` bytes is EFBIG.
+char *redc_read_file(redc_arena *arena, const char *path, size_t limit, size_t *bytes);
+
+// A regular file is replaced all at once, or else left as it was.
+bool redc_write_file(redc_arena *arena, const char *path, const void *data, size_t bytes);
+
+#endif
