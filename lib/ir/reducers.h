@@ -4,8 +4,8 @@
 //   moments         (count, mean, squares)   identity: 0, 0, 0;  one element: 1, x, 0
 //   sumexp          (peak, scaled sum)       identity: -inf, 0;  one element: x, 1
 //
-// `squares` sums the squared distances from the mean; `scaled sum` sums exp(x - peak), with each
-// term taken as 1 where x equals an infinite peak.
+// `squares` sums the squared distances from the mean; `scaled sum` sums exp(x - peak), and means
+// nothing once the peak is infinite (it is then 0 or more, so peak + log(sum) is still the peak).
 #ifndef REDC_IR_REDUCERS_H
 #define REDC_IR_REDUCERS_H
 
@@ -33,5 +33,21 @@ redc_values redc_identities(redc_module *module, redc_reducers reducers);
 // Builds each reducer's combine region on its share of the fields.
 redc_values redc_combine(redc_builder *b, redc_reducers reducers, redc_values left,
                          redc_values right);
+
+// Field by field.
+redc_values redc_select_all(redc_builder *b, redc_value *condition, redc_values yes,
+                            redc_values no);
+
+bool redc_all_commute(redc_reducers reducers);
+
+// A list of the one reducer that `reducer`, an lvalue, points to.
+#define REDC_ONLY(reducer) ((redc_reducers){&(reducer), 1, 1})
+
+// The steps of the built-in combine regions, for code that combines many elements at once.
+// Whether a value is the best one: equal to it, or NaN.
+redc_value *redc_matches_best(redc_builder *b, redc_value *value, redc_value *best);
+redc_value *redc_finite_or_zero(redc_builder *b, redc_value *peak);
+// sum * exp(peak - base)
+redc_value *redc_rescaled(redc_builder *b, redc_value *peak, redc_value *sum, redc_value *base);
 
 #endif
