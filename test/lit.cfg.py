@@ -1,0 +1,51 @@
+"""Sets up lit: what a test is, what it may run, and what this machine has."""
+
+import ctypes
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).parent
+root = tests.parent
+build = Path(config.build_dir)
+
+config.name = "redc"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".red", ".rir", ".test", ".py"]
+config.excludes = ["Inputs", "lit.cfg.py", "lit.local.cfg"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "test")
+
+path = [build / "bin", config.llvm_tools_dir, root / ".venv/bin", os.environ["PATH"]]
+config.environment["PATH"] = os.pathsep.join(map(str, path))
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+if "CUDA_VISIBLE_DEVICES" in os.environ:
+    config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
+
+
+def has_gpu() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+if has_gpu():
+    config.available_features.add("gpu")
+if shutil.which("ptxas"):
+    config.available_features.add("ptxas")
+
+# lit replaces its own %p and %s after these.
+substitutions = {
+    "%examples": root / "examples",
+    "%root": root,
+    "%build": build,
+    "%python": "python3",
+    "%cc": config.c_compiler,
+    "%cmake": config.cmake,
+    "%ptxas": tests / "Inputs/ptxas.sh",
+}
+config.substitutions += [(key, shlex.quote(str(value))) for key, value in substitutions.items()]
