@@ -28,7 +28,8 @@ redc_op *redc_build_op(redc_builder *b, redc_opcode code, redc_values operands) 
 
 redc_value *redc_build(redc_builder *b, redc_opcode code, redc_type type, redc_values operands) {
   redc_value *swapped[2];
-  if ((redc_info(code)->traits & REDC_TRAIT_COMMUTES) && redc_is_constant(operands.items[0])) {
+  bool commutes = operands.count == 2 && (redc_info(code)->traits & REDC_TRAIT_COMMUTES);
+  if (commutes && redc_is_constant(operands.items[0])) {
     swapped[0] = operands.items[1];
     swapped[1] = operands.items[0];
     operands.items = swapped;

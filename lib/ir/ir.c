@@ -149,6 +149,30 @@ void redc_remove(redc_op *op) {
   *(op->next ? &op->next->previous : &op->parent->last) = op->previous;
 }
 
+static void renumber_values(redc_module *module, redc_value **values, int count) {
+  for (int i = 0; i < count; i++)
+    if (values[i])
+      values[i]->id = module->value_count++;
+}
+
+static void renumber_region(redc_module *module, redc_region *region) {
+  renumber_values(module, region->arguments.items, region->arguments.count);
+  REDC_EACH_OP (op, region) {
+    for (int i = 0; i < 2 && op->regions[i]; i++)
+      renumber_region(module, op->regions[i]);
+    renumber_values(module, op->results.items, op->results.count);
+  }
+}
+
+void redc_renumber(redc_module *module) {
+  module->value_count = 0;
+  renumber_values(module, module->constants.items, module->constants.capacity);
+  for (int i = 0; i < module->reducers.count; i++)
+    renumber_region(module, module->reducers.items[i]->combine);
+  for (int i = 0; i < module->kernels.count; i++)
+    renumber_region(module, module->kernels.items[i]->body);
+}
+
 redc_op *redc_parent_op(const redc_op *op) {
   return op->parent->parent;
 }

@@ -71,6 +71,8 @@ typedef struct {
   X(BLOCKS, "blocks")                                                                              \
   X(CLUSTER, "cluster")                                                                            \
   X(WARP, "warp")                                                                                  \
+  X(BATCH, "batch") /* of a nest: rows that a team takes one after another */                      \
+  X(RUN, "run")     /* of a nest: adjacent loads that a thread takes in one trip */                \
   X(PEEL, "peel")                                                                                  \
   X(RESIDENT, "resident")                                                                          \
   X(BLOCK, "block")                                                                                \
@@ -256,6 +258,9 @@ redc_value *redc_add_result(redc_module *module, redc_op *op, redc_type type);
 // A null `before` is the region's end.
 void redc_insert(redc_region *region, redc_op *before, redc_op *op);
 void redc_remove(redc_op *op);
+
+// Gives the values new ids in printed order, so that nothing can depend on a module's history.
+void redc_renumber(redc_module *module);
 
 redc_op *redc_parent_op(const redc_op *op);
 redc_op *redc_enclosing(const redc_op *op, redc_opcode code);
