@@ -1,0 +1,153 @@
+// Sets LLVM up for one module, has the kernels emitted, and prints LLVM IR or PTX.
+#include "llvm/backend.h"
+#include "llvm/emitter.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <pthread.h>
+
+static const char triple[] = "nvptx64-nvidia-cuda";
+
+typedef bool writer(LLVMTargetMachineRef machine, LLVMModuleRef module, redc_text *text,
+                    redc_diagnostics *diagnostics);
+
+static bool is_high_level(redc_opcode code) {
+  switch (code) {
+  case REDC_OP_TEMPORARY:
+  case REDC_OP_NEST:
+  case REDC_OP_READ:
+  case REDC_OP_WRITE:
+  case REDC_OP_REDUCE:
+  case REDC_OP_MAP:
+  case REDC_OP_PREFIX:
+  case REDC_OP_FOLD:
+  case REDC_OP_TEAM_REDUCE:
+  case REDC_OP_TEAM_SCAN:
+  case REDC_OP_WARP_REDUCE:
+  case REDC_OP_LANE_GROUP: return true;
+  default: return false;
+  }
+}
+
+static bool check_lowered(const redc_module *module, redc_diagnostics *diagnostics) {
+  for (int i = 0; i < module->kernels.count; i++) {
+    REDC_WALK (op, module->kernels.items[i]->body) {
+      if (is_high_level(op->code))
+        return redc_error(diagnostics, op->location, "cannot emit '%s': no pass has lowered it",
+                          redc_info(op->code)->spelling);
+    }
+  }
+  return true;
+}
+
+// Reports a message that LLVM allocated. No input should cause one.
+static bool fail_inside_llvm(redc_diagnostics *diagnostics, char *message) {
+  redc_error(diagnostics, (redc_location){0}, "internal error in LLVM: %s", message);
+  LLVMDisposeMessage(message);
+  return false;
+}
+
+// Without a handler, LLVM prints an error and exits.
+static void record_diagnostic(LLVMDiagnosticInfoRef info, void *diagnostics) {
+  if (LLVMGetDiagInfoSeverity(info) == LLVMDSError)
+    fail_inside_llvm(diagnostics, LLVMGetDiagInfoDescription(info));
+}
+
+static void register_nvptx(void) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+}
+
+// The passes have optimised what stands above the instructions, and ptxas does what stands below.
+// So LLVM only selects instructions: it runs no IR pass, and generates code at its lowest level.
+static LLVMTargetMachineRef create_machine(redc_arena *arena, const redc_target *target) {
+  static pthread_once_t registration = PTHREAD_ONCE_INIT; // LLVM's registry is per process
+  pthread_once(&registration, register_nvptx);
+  return LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), triple,
+                                 redc_format(arena, "sm_%d", target->sm),
+                                 redc_format(arena, "+ptx%d", target->ptx), LLVMCodeGenLevelNone,
+                                 LLVMRelocDefault, LLVMCodeModelDefault);
+}
+
+static redc_emitter create_emitter(const redc_module *module, redc_diagnostics *diagnostics) {
+  redc_emitter e = {.arena = redc_arena_create(),
+                    .target = redc_target_for(module->sm),
+                    .context = LLVMContextCreate()};
+  LLVMContextSetDiagnosticHandler(e.context, record_diagnostic, diagnostics);
+  e.module = LLVMModuleCreateWithNameInContext("redc", e.context);
+  e.builder = LLVMCreateBuilderInContext(e.context);
+  e.values = REDC_ARRAY(e.arena, LLVMValueRef, module->value_count);
+  e.needed_by = REDC_ARRAY(e.arena, const redc_op *, module->value_count);
+  return e;
+}
+
+static void destroy_emitter(redc_emitter *e) {
+  LLVMDisposeBuilder(e->builder);
+  LLVMContextDispose(e->context); // with its modules
+  redc_arena_destroy(e->arena);
+}
+
+static void set_target(LLVMModuleRef module, LLVMTargetMachineRef machine) {
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+  LLVMSetTarget(module, triple);
+  LLVMSetModuleDataLayout(module, layout);
+  LLVMDisposeTargetData(layout);
+}
+
+static bool emit_module(redc_emitter *e, const redc_module *module, redc_diagnostics *diagnostics) {
+  for (int i = 0; i < module->kernels.count; i++)
+    redc_emit_kernel(e, module->kernels.items[i]);
+  if (e->calls_libclc && !redc_link_libclc(e->module))
+    return false;
+  char *message;
+  if (LLVMVerifyModule(e->module, LLVMReturnStatusAction, &message))
+    return fail_inside_llvm(diagnostics, message);
+  LLVMDisposeMessage(message);
+  return true;
+}
+
+static bool translate(const redc_module *module, writer *write, redc_text *text,
+                      redc_diagnostics *diagnostics) {
+  if (!check_lowered(module, diagnostics))
+    return false;
+  int earlier_errors = diagnostics->error_count;
+  redc_emitter e = create_emitter(module, diagnostics);
+  LLVMTargetMachineRef machine = create_machine(e.arena, e.target);
+  set_target(e.module, machine);
+  bool is_written =
+      emit_module(&e, module, diagnostics) && write(machine, e.module, text, diagnostics);
+  LLVMDisposeTargetMachine(machine);
+  destroy_emitter(&e);
+  return is_written && diagnostics->error_count == earlier_errors;
+}
+
+static bool write_llvm(LLVMTargetMachineRef machine, LLVMModuleRef module, redc_text *text,
+                       redc_diagnostics *diagnostics) {
+  (void)machine, (void)diagnostics;
+  char *printed = LLVMPrintModuleToString(module);
+  redc_append(text, "%s", printed);
+  LLVMDisposeMessage(printed);
+  return true;
+}
+
+static bool write_ptx(LLVMTargetMachineRef machine, LLVMModuleRef module, redc_text *text,
+                      redc_diagnostics *diagnostics) {
+  char *message;
+  LLVMMemoryBufferRef ptx;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMAssemblyFile, &message, &ptx))
+    return fail_inside_llvm(diagnostics, message);
+  redc_append(text, "%.*s", (int)LLVMGetBufferSize(ptx), LLVMGetBufferStart(ptx));
+  LLVMDisposeMemoryBuffer(ptx);
+  return true;
+}
+
+bool redc_write_llvm(const redc_module *module, redc_text *text, redc_diagnostics *diagnostics) {
+  return translate(module, write_llvm, text, diagnostics);
+}
+
+bool redc_write_ptx(const redc_module *module, redc_text *text, redc_diagnostics *diagnostics) {
+  return translate(module, write_ptx, text, diagnostics);
+}

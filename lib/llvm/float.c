@@ -1,0 +1,143 @@
+// Arithmetic on f32 and f64: by one instruction where there is one, else by a call to libclc.
+#include "llvm/emitter.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static bool is_f32(LLVMValueRef value) {
+  return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMFloatTypeKind;
+}
+
+// CMakeLists.txt lists the functions that are embedded. Their names are mangled as in OpenCL C.
+static LLVMValueRef call_libclc(redc_emitter *e, const char *name, redc_llvm_arguments arguments) {
+  LLVMTypeRef real = LLVMTypeOf(arguments.items[0]);
+  LLVMTypeRef type =
+      LLVMFunctionType(real, (LLVMTypeRef[]){real, real}, (unsigned)arguments.count, false);
+  const char *symbol = redc_format(e->arena, "_Z%zu%s%.*s", strlen(name), name, arguments.count,
+                                   is_f32(arguments.items[0]) ? "ff" : "dd");
+  LLVMValueRef callee = LLVMGetOrInsertFunction(e->module, symbol, strlen(symbol), type);
+  e->calls_libclc = true;
+  return LLVMBuildCall2(e->builder, type, callee, arguments.items, (unsigned)arguments.count, "");
+}
+
+// The builder may have folded the instruction to a constant.
+static LLVMValueRef with_flags(LLVMValueRef value, LLVMFastMathFlags flags) {
+  if (LLVMIsAInstruction(value))
+    LLVMSetFastMathFlags(value, flags);
+  return value;
+}
+
+static LLVMValueRef fusable(redc_emitter *e, const redc_op *op, LLVMOpcode code, LLVMValueRef a,
+                            LLVMValueRef b) {
+  return with_flags(binary(e, code, a, b),
+                    op->attributes[REDC_ATTR_EXACT] ? LLVMFastMathNone : LLVMFastMathAllowContract);
+}
+
+// A power of two that brings any finite divisor but 0 to where it and its reciprocal are normal.
+static LLVMValueRef divisor_scale(redc_emitter *e, LLVMValueRef b) {
+  LLVMValueRef magnitude = INTRINSIC(e, "llvm.fabs", b);
+  LLVMValueRef is_tiny = compare_reals(e, LLVMRealOLT, magnitude, real_like(b, FLT_MIN));
+  LLVMValueRef is_huge = compare_reals(e, LLVMRealOGT, magnitude, real_like(b, 1 / FLT_MIN));
+  return choose(e, is_tiny, real_like(b, 0x1p24),
+                choose(e, is_huge, real_like(b, 0x1p-2), real_like(b, 1)));
+}
+
+// All but the last two multiplications depend on the divisor alone, so divisions by one value share
+// them.
+static LLVMValueRef divide(redc_emitter *e, const redc_op *op, LLVMValueRef a, LLVMValueRef b) {
+  if (op->attributes[REDC_ATTR_EXACT] || !is_f32(a))
+    return binary(e, LLVMFDiv, a, b);
+  const redc_value *divisor = redc_operand(op, 1);
+  float known = redc_is_constant(divisor) ? (float)redc_float_value(REDC_F32, divisor->bits) : 0;
+  if (isnormal(known) && isnormal(1 / known))
+    return fusable(e, op, LLVMFMul, a, real_like(a, 1 / known));
+  LLVMValueRef scale = divisor_scale(e, b);
+  LLVMValueRef reciprocal =
+      INTRINSIC(e, "llvm.nvvm.rcp.approx.ftz.f", binary(e, LLVMFMul, b, scale));
+  return fusable(e, op, LLVMFMul, binary(e, LLVMFMul, a, reciprocal), scale);
+}
+
+// Whether fmod's remainder, which has the dividend's sign, is on the wrong side of zero.
+static LLVMValueRef opposes(redc_emitter *e, LLVMValueRef remainder, LLVMValueRef b) {
+  LLVMValueRef zero = real_like(b, 0);
+  LLVMValueRef is_positive = compare_reals(e, LLVMRealOGT, remainder, zero);
+  LLVMValueRef is_negative = compare_reals(e, LLVMRealOLT, remainder, zero);
+  return choose(e, compare_reals(e, LLVMRealOLT, b, zero), is_positive, is_negative);
+}
+
+static LLVMValueRef modulo(redc_emitter *e, LLVMValueRef a, LLVMValueRef b) {
+  LLVMValueRef remainder = call_libclc(e, "fmod", ARGUMENTS(a, b));
+  LLVMValueRef wrapped = binary(e, LLVMFAdd, remainder, b);
+  return INTRINSIC(e, "llvm.copysign", choose(e, opposes(e, remainder, b), wrapped, remainder), b);
+}
+
+// Agrees with `modulo`, which floor(a / b) does not. In f32, a - remainder would round too soon.
+static LLVMValueRef floor_divide(redc_emitter *e, LLVMValueRef dividend, LLVMValueRef divisor) {
+  LLVMValueRef a = LLVMBuildFPCast(e->builder, dividend, scalar_type(e, REDC_F64), "");
+  LLVMValueRef b = LLVMBuildFPCast(e->builder, divisor, scalar_type(e, REDC_F64), "");
+  LLVMValueRef ratio = binary(e, LLVMFDiv, a, b), zero = real_like(a, 0);
+  LLVMValueRef remainder = call_libclc(e, "fmod", ARGUMENTS(a, b));
+  LLVMValueRef whole =
+      INTRINSIC(e, "llvm.rint", binary(e, LLVMFDiv, binary(e, LLVMFSub, a, remainder), b));
+  LLVMValueRef excess = choose(e, opposes(e, remainder, b), real_like(a, 1), zero);
+  LLVMValueRef floor = INTRINSIC(e, "llvm.copysign", binary(e, LLVMFSub, whole, excess), ratio);
+  LLVMValueRef result = choose(e, compare_reals(e, LLVMRealOEQ, b, zero), ratio, floor);
+  return LLVMBuildFPCast(e->builder, result, LLVMTypeOf(dividend), "");
+}
+
+// Null where the hardware has no approximation that is good enough.
+static LLVMValueRef approximate(redc_emitter *e, const redc_op *op, LLVMValueRef a) {
+  switch (op->code) {
+  case REDC_OP_EXP:
+    return INTRINSIC(e, "llvm.nvvm.ex2.approx.ftz", binary(e, LLVMFMul, a, real_like(a, M_LOG2E)));
+  case REDC_OP_EXP2: return INTRINSIC(e, "llvm.nvvm.ex2.approx.ftz", a);
+  case REDC_OP_LOG:
+    return fusable(e, op, LLVMFMul, INTRINSIC(e, "llvm.nvvm.lg2.approx.f", a), real_like(a, M_LN2));
+  case REDC_OP_LOG2: return INTRINSIC(e, "llvm.nvvm.lg2.approx.f", a);
+  case REDC_OP_RSQRT: return INTRINSIC(e, "llvm.nvvm.rsqrt.approx.f", a);
+  case REDC_OP_SQRT:
+    return op->attributes[REDC_ATTR_EXACT] ? NULL : INTRINSIC(e, "llvm.nvvm.sqrt.approx.f", a);
+  default: return NULL;
+  }
+}
+
+static LLVMValueRef emit_unary(redc_emitter *e, const redc_op *op, LLVMValueRef a) {
+  LLVMValueRef approximation = is_f32(a) ? approximate(e, op, a) : NULL;
+  if (approximation)
+    return approximation;
+  switch (op->code) {
+  case REDC_OP_NEG: return LLVMBuildFNeg(e->builder, a, "");
+  case REDC_OP_ABS: return INTRINSIC(e, "llvm.fabs", a);
+  case REDC_OP_FLOOR: return INTRINSIC(e, "llvm.floor", a);
+  case REDC_OP_CEIL: return INTRINSIC(e, "llvm.ceil", a);
+  case REDC_OP_ROUND: return INTRINSIC(e, "llvm.rint", a);
+  case REDC_OP_SQRT: return INTRINSIC(e, "llvm.sqrt", a);
+  case REDC_OP_RSQRT: return binary(e, LLVMFDiv, real_like(a, 1), INTRINSIC(e, "llvm.sqrt", a));
+  default: return call_libclc(e, redc_info(op->code)->spelling, ARGUMENTS(a));
+  }
+}
+
+LLVMValueRef redc_emit_float_op(redc_emitter *e, const redc_op *op) {
+  if (op->operands.count == 1)
+    return emit_unary(e, op, operand(e, op, 0));
+  LLVMValueRef a = operand(e, op, 0), b = operand(e, op, 1);
+  switch (op->code) {
+  case REDC_OP_ADD: return fusable(e, op, LLVMFAdd, a, b);
+  case REDC_OP_SUB: return fusable(e, op, LLVMFSub, a, b);
+  case REDC_OP_MUL: return fusable(e, op, LLVMFMul, a, b);
+  case REDC_OP_DIV: return divide(e, op, a, b);
+  case REDC_OP_FLOORDIV: return floor_divide(e, a, b);
+  case REDC_OP_MOD: return modulo(e, a, b);
+  case REDC_OP_FMA: return INTRINSIC(e, "llvm.fma", a, b, operand(e, op, 2));
+  case REDC_OP_POW: return call_libclc(e, "pow", ARGUMENTS(a, b));
+  case REDC_OP_EQ: return compare_reals(e, LLVMRealOEQ, a, b);
+  case REDC_OP_NE: return compare_reals(e, LLVMRealUNE, a, b);
+  case REDC_OP_LT: return compare_reals(e, LLVMRealOLT, a, b);
+  case REDC_OP_LE: return compare_reals(e, LLVMRealOLE, a, b);
+  default: // min and max may give either of two zeros, which saves instructions in f64
+    return with_flags(
+        INTRINSIC(e, redc_extremum_intrinsic(op->code, redc_result(op)->type.element), a, b),
+        LLVMFastMathNoSignedZeros);
+  }
+}

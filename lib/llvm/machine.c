@@ -1,0 +1,76 @@
+// Ops that are one NVVM intrinsic: a thread's place, barriers, shuffles, redux and votes.
+#include "llvm/emitter.h"
+
+#include <string.h>
+
+static const redc_llvm_arguments no_arguments = {NULL, 0};
+
+static LLVMValueRef read_place(redc_emitter *e, const redc_op *op, const char *name,
+                               uint64_t count) {
+  LLVMValueRef place = redc_call_intrinsic(e, name, no_arguments);
+  unsigned kind = LLVMGetEnumAttributeKindForName("range", strlen("range"));
+  LLVMAddCallSiteAttribute(
+      place, LLVMAttributeReturnIndex,
+      LLVMCreateConstantRangeAttribute(e->context, kind, 32, (uint64_t[]){0}, &count));
+  return resize(e, place, 8 * redc_type_bytes(redc_result(op)->type));
+}
+
+static uint64_t most_blocks(const redc_op *launch) {
+  const redc_value *count = redc_operand(launch, 0);
+  bool is_known = redc_is_constant(count) && count->bits > 0 && count->bits < INT32_MAX;
+  return is_known ? count->bits : INT32_MAX;
+}
+
+// A lane whose source lies past `last_lane` keeps its own value.
+static LLVMValueRef shuffle(redc_emitter *e, const redc_op *op, const char *name, int last_lane) {
+  redc_type type = redc_result(op)->type;
+  redc_words words =
+      redc_regroup_words(e, redc_to_words(e, redc_operand(op, 0)), integer_type(e, 32));
+  for (int i = 0; i < words.count; i++)
+    words.items[i] = INTRINSIC(e, name, operand(e, op, 2), words.items[i], operand(e, op, 1),
+                               word(e, (uint64_t)last_lane));
+  return redc_from_words(e, type, redc_regroup_words(e, words, redc_word_type(e, type)));
+}
+
+// NVVM spells these as the IR does, but for the unsigned forms.
+static LLVMValueRef redux(redc_emitter *e, const redc_op *op) {
+  bool compares = op->code == REDC_OP_REDUX_MIN || op->code == REDC_OP_REDUX_MAX;
+  const char *name = redc_format(e->arena, "llvm.nvvm.redux.sync.%s%s",
+                                 compares && redc_result(op)->type.element == REDC_U32 ? "u" : "",
+                                 redc_info(op->code)->spelling + strlen("redux."));
+  return INTRINSIC(e, name, operand(e, op, 0), operand(e, op, 1));
+}
+
+static LLVMValueRef vote(redc_emitter *e, const redc_op *op) {
+  const char *name = redc_format(e->arena, "llvm.nvvm.%s.sync", redc_info(op->code)->spelling);
+  return INTRINSIC(e, name, operand(e, op, 1), operand(e, op, 0));
+}
+
+LLVMValueRef redc_emit_machine_op(redc_emitter *e, const redc_op *op) {
+  switch (op->code) {
+  case REDC_OP_THREAD:
+    return read_place(e, op, "llvm.nvvm.read.ptx.sreg.tid.x",
+                      (uint64_t)e->launch->attributes[REDC_ATTR_BLOCK]);
+  case REDC_OP_BLOCK:
+    return read_place(e, op, "llvm.nvvm.read.ptx.sreg.ctaid.x", most_blocks(e->launch));
+  case REDC_OP_BARRIER: // the hardware's orders all of the block's memory, {global} or not
+    return INTRINSIC(e, "llvm.nvvm.barrier.cta.sync.aligned.all", word(e, 0));
+  case REDC_OP_CLUSTER_ARRIVE:
+    return redc_call_intrinsic(e,
+                               op->attributes[REDC_ATTR_RELAXED]
+                                   ? "llvm.nvvm.barrier.cluster.arrive.relaxed.aligned"
+                                   : "llvm.nvvm.barrier.cluster.arrive.aligned",
+                               no_arguments);
+  case REDC_OP_CLUSTER_WAIT:
+    return redc_call_intrinsic(e, "llvm.nvvm.barrier.cluster.wait.aligned", no_arguments);
+  case REDC_OP_SHUFFLE_XOR:
+    return shuffle(e, op, "llvm.nvvm.shfl.sync.bfly.i32", REDC_WARP_SIZE - 1);
+  case REDC_OP_SHUFFLE_UP: return shuffle(e, op, "llvm.nvvm.shfl.sync.up.i32", 0);
+  case REDC_OP_SHUFFLE_FROM:
+    return shuffle(e, op, "llvm.nvvm.shfl.sync.idx.i32", REDC_WARP_SIZE - 1);
+  case REDC_OP_VOTE_ALL:
+  case REDC_OP_VOTE_ANY:
+  case REDC_OP_VOTE_BALLOT: return vote(e, op);
+  default: return redux(e, op);
+  }
+}

@@ -1,0 +1,214 @@
+// Loads, stores and tickets, as inline PTX. LLVM has no way to say a cache hint, drops an atomic's
+// ordering, and would branch around a masked access, which keeps an unrolled trip's loads apart.
+//
+//   mov.b32 $0, 0; mov.b32 $1, 0; @$3 ld.global.nc.v2.b32 {$0, $1}, [$2+512];
+#include "llvm/emitter.h"
+
+enum { BUFFER, OFFSET, MASK, VALUE, RANK }; // the operands of every access
+enum { MAX_DISPLACEMENT = 1 << 30 };        // in bytes: it must fit an instruction's 32 bits
+
+// One instruction's operands. Its results come first, then its arguments.
+typedef struct {
+  redc_text constraints;
+  int result_count;
+  REDC_LIST(LLVMValueRef) arguments;
+} operands;
+
+static bool is_shared(const redc_op *op) {
+  return redc_defined_by(redc_operand(op, BUFFER), REDC_OP_SHARED) != NULL;
+}
+
+static bool is_read_only(const redc_emitter *e, const redc_value *buffer) {
+  REDC_EACH_OP (op, e->kernel->body) {
+    if (op->code == REDC_OP_OVERWRITES && redc_operand(op, 1) == buffer)
+      return false;
+  }
+  return redc_defined_by(buffer, REDC_OP_INPUT) != NULL;
+}
+
+static char register_class(LLVMTypeRef type) {
+  if (LLVMGetTypeKind(type) == LLVMPointerTypeKind || LLVMGetIntTypeWidth(type) == 64)
+    return 'l';
+  return LLVMGetIntTypeWidth(type) == 1 ? 'b' : 'r';
+}
+
+// Gives the operand's name in the instruction's text.
+static const char *add_operand(redc_emitter *e, operands *list, const char *mode,
+                               LLVMTypeRef type) {
+  redc_append(&list->constraints, "%s%s%c", list->constraints.length ? "," : "", mode,
+              register_class(type));
+  return redc_format(e->arena, "$%d", list->result_count + list->arguments.count);
+}
+
+static const char *add_result(redc_emitter *e, operands *list, LLVMTypeRef type) {
+  const char *name = add_operand(e, list, "=&", type);
+  list->result_count++;
+  return name;
+}
+
+static const char *add_argument(redc_emitter *e, operands *list, LLVMValueRef value) {
+  const char *name = add_operand(e, list, "", LLVMTypeOf(value));
+  REDC_PUSH(e->arena, list->arguments, value);
+  return name;
+}
+
+static LLVMValueRef issue(redc_emitter *e, operands *list, LLVMTypeRef result, const char *text,
+                          bool is_ordered) {
+  if (is_ordered)
+    redc_append(&list->constraints, ",~{memory}");
+  return redc_call_assembly(e, result, text, list->constraints.chars,
+                            (redc_llvm_arguments){list->arguments.items, list->arguments.count});
+}
+
+// Takes a constant addend off an offset, so that the accesses of an unrolled trip share an address.
+static int64_t split_displacement(const redc_value **offset, int element_bytes) {
+  const redc_op *add = redc_defined_by(*offset, REDC_OP_ADD);
+  if (!add || !redc_is_constant(redc_operand(add, 1)))
+    return 0;
+  int64_t elements = (int64_t)redc_operand(add, 1)->bits, limit = MAX_DISPLACEMENT / element_bytes;
+  if (elements < -limit || elements > limit)
+    return 0;
+  *offset = redc_operand(add, 0);
+  return elements * element_bytes;
+}
+
+// Addresses in shared memory have 32 bits.
+static LLVMValueRef element_address(redc_emitter *e, const redc_op *op, const redc_value *offset) {
+  int bytes = redc_type_bytes(redc_operand(op, BUFFER)->type);
+  LLVMValueRef base = operand(e, op, BUFFER), index = redc_llvm_value(e, offset);
+  if (!is_shared(op))
+    return LLVMBuildGEP2(e->builder, integer_type(e, 8 * bytes), base, &index, 1, "");
+  LLVMValueRef start = LLVMBuildPtrToInt(e->builder, base, integer_type(e, 32), "");
+  return binary(e, LLVMAdd, start, with_integer(e, LLVMMul, resize(e, index, 32), bytes));
+}
+
+static LLVMValueRef remote_address(redc_emitter *e, const redc_op *op, LLVMValueRef local) {
+  return redc_call_assembly(e, LLVMTypeOf(local), "mapa.shared::cluster.u32 $0, $1, $2;", "=r,r,r",
+                            ARGUMENTS(local, operand(e, op, RANK)));
+}
+
+static const char *add_address(redc_emitter *e, operands *list, const redc_op *op) {
+  const redc_value *offset = redc_operand(op, OFFSET);
+  bool is_remote = op->code == REDC_OP_STORE_REMOTE; // mapa needs an address inside the buffer
+  int bytes = redc_type_bytes(redc_operand(op, BUFFER)->type);
+  int displacement = is_remote ? 0 : (int)split_displacement(&offset, bytes);
+  LLVMValueRef address = element_address(e, op, offset);
+  const char *name = add_argument(e, list, is_remote ? remote_address(e, op, address) : address);
+  return displacement ? redc_format(e->arena, "[%s+%d]", name, displacement)
+                      : redc_format(e->arena, "[%s]", name);
+}
+
+static bool is_masked(const redc_op *op) {
+  return !redc_equals(redc_operand(op, MASK), true);
+}
+
+static const char *add_predicate(redc_emitter *e, operands *list, const redc_op *op) {
+  if (!is_masked(op))
+    return "";
+  return redc_format(e->arena, "@%s ", add_argument(e, list, operand(e, op, MASK)));
+}
+
+static const char *cache_hint(const redc_op *op) {
+  return op->attributes[REDC_ATTR_STREAM] && !is_shared(op) ? ".L1::no_allocate" : "";
+}
+
+// The end of an instruction's name: `.b16` or `.v4.b32`.
+static const char *access_type(redc_emitter *e, redc_type type) {
+  int count = redc_word_count(type), bits = 8 * redc_type_bytes(type) / count;
+  if (count > 1)
+    return redc_format(e->arena, ".v%d.b%d", count, bits);
+  return redc_format(e->arena, ".%c%d", bits < 32 && redc_is_signed(type.element) ? 's' : 'b',
+                     bits);
+}
+
+static const char *register_list(redc_emitter *e, int first, int count) {
+  redc_text text = redc_text_in(e->arena);
+  for (int i = 0; i < count; i++)
+    redc_append(&text, "%s$%d", i ? ", " : "", first + i);
+  return count > 1 ? redc_format(e->arena, "{%s}", text.chars) : text.chars;
+}
+
+// Declares an access's results, and gives the text that zeroes them in case its mask is false.
+static const char *add_results(redc_emitter *e, operands *list, const redc_op *op) {
+  redc_type type = redc_result(op)->type;
+  LLVMTypeRef word_type = redc_word_type(e, type);
+  redc_text zeroing = redc_text_in(e->arena);
+  for (int i = 0; i < redc_word_count(type); i++)
+    redc_append(&zeroing, "mov.b%u %s, 0;\n\t", LLVMGetIntTypeWidth(word_type),
+                add_result(e, list, word_type));
+  return is_masked(op) ? zeroing.chars : "";
+}
+
+static LLVMValueRef issue_for_result(redc_emitter *e, operands *list, redc_type type,
+                                     const char *text, bool is_ordered) {
+  LLVMTypeRef word_type = redc_word_type(e, type);
+  redc_words words = {.count = list->result_count};
+  if (words.count == 1) {
+    words.items[0] = issue(e, list, word_type, text, is_ordered);
+    return redc_from_words(e, type, words);
+  }
+  LLVMTypeRef fields[] = {word_type, word_type, word_type, word_type};
+  LLVMTypeRef record = LLVMStructTypeInContext(e->context, fields, (unsigned)words.count, false);
+  LLVMValueRef results = issue(e, list, record, text, is_ordered);
+  for (int i = 0; i < words.count; i++)
+    words.items[i] = LLVMBuildExtractValue(e->builder, results, (unsigned)i, "");
+  return redc_from_words(e, type, words);
+}
+
+// A relaxed load at the GPU's scope goes past L1, which may hold what another block has replaced.
+static LLVMValueRef emit_load(redc_emitter *e, operands *list, const redc_op *op) {
+  bool is_coherent = op->attributes[REDC_ATTR_COHERENT];
+  bool is_constant = !is_coherent && is_read_only(e, redc_operand(op, BUFFER));
+  const char *space = is_shared(op) ? "shared"
+                      : is_coherent ? "relaxed.gpu.global"
+                      : is_constant ? "global.nc"
+                                    : "global";
+  redc_type type = redc_result(op)->type;
+  const char *zeroing = add_results(e, list, op), *address = add_address(e, list, op);
+  const char *predicate = add_predicate(e, list, op);
+  const char *text =
+      redc_format(e->arena, "%s%sld.%s%s%s %s, %s;", zeroing, predicate, space, cache_hint(op),
+                  access_type(e, type), register_list(e, 0, list->result_count), address);
+  return issue_for_result(e, list, type, text, !is_constant);
+}
+
+static LLVMValueRef emit_store(redc_emitter *e, operands *list, const redc_op *op) {
+  const char *space = op->code == REDC_OP_STORE_REMOTE ? "shared::cluster"
+                      : is_shared(op)                  ? "shared"
+                                                       : "global";
+  const redc_value *value = redc_operand(op, VALUE);
+  redc_words words = redc_to_words(e, value);
+  for (int i = 0; i < words.count; i++)
+    add_argument(e, list, words.items[i]);
+  const char *address = add_address(e, list, op), *predicate = add_predicate(e, list, op);
+  const char *text =
+      redc_format(e->arena, "%sst.%s%s%s %s, %s;", predicate, space, cache_hint(op),
+                  access_type(e, value->type), address, register_list(e, 0, words.count));
+  return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
+}
+
+static LLVMValueRef emit_ticket(redc_emitter *e, operands *list, const redc_op *op) {
+  const char *zeroing = add_results(e, list, op), *address = add_address(e, list, op);
+  const char *last = add_argument(e, list, operand(e, op, VALUE));
+  const char *predicate = add_predicate(e, list, op);
+  const char *text = redc_format(e->arena, "%s%satom.acq_rel.gpu.global.inc.u32 $0, %s, %s;",
+                                 zeroing, predicate, address, last);
+  return issue_for_result(e, list, redc_result(op)->type, text, true);
+}
+
+static LLVMValueRef emit_address(redc_emitter *e, const redc_op *op) {
+  unsigned bytes = (unsigned)redc_type_bytes(redc_operand(op, BUFFER)->type);
+  LLVMValueRef address =
+      LLVMBuildPtrToInt(e->builder, operand(e, op, BUFFER), integer_type(e, 64), "");
+  return with_integer(e, LLVMLShr, address, __builtin_ctz(bytes));
+}
+
+LLVMValueRef redc_emit_memory_op(redc_emitter *e, const redc_op *op) {
+  operands list = {.constraints = redc_text_in(e->arena)};
+  switch (op->code) {
+  case REDC_OP_ADDRESS: return emit_address(e, op);
+  case REDC_OP_LOAD: return emit_load(e, &list, op);
+  case REDC_OP_TICKET: return emit_ticket(e, &list, op);
+  default: return emit_store(e, &list, op);
+  }
+}
