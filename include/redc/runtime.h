@@ -1,0 +1,97 @@
+// Loads PTX that redc made, and launches its kernels. It needs the CUDA driver at run time, and
+// neither a CUDA toolkit nor the compiler. docs/runtime.md has an example.
+//
+// What a module gives out lasts until it is unloaded. Any number of threads may use it at once.
+#ifndef REDC_RUNTIME_H
+#define REDC_RUNTIME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifndef REDC_API
+#define REDC_API __attribute__((visibility("default")))
+#endif
+
+struct CUstream_st; // CUstream and cudaStream_t point to this
+
+typedef struct redc_runtime_module redc_runtime_module;
+typedef struct redc_runtime_kernel redc_runtime_kernel;
+
+typedef enum {
+  REDC_RUNTIME_OK = 0,
+  REDC_RUNTIME_REFUSED = 1, // the file or the call is wrong, and nothing was launched
+  REDC_RUNTIME_DRIVER = 3,  // no usable GPU, or a driver error
+} redc_runtime_status;
+
+// Says why a function failed. Every function takes null for it.
+typedef struct {
+  char message[1024];
+} redc_runtime_error;
+
+typedef enum {
+  REDC_RUNTIME_SCALAR,
+  REDC_RUNTIME_INPUT,
+  REDC_RUNTIME_OUTPUT,
+} redc_runtime_role;
+
+// An argument as the kernel declares it.
+typedef struct {
+  const char *name;
+  const char *element; // as the language spells it: "bf16"
+  redc_runtime_role role;
+  int rank;
+  bool has_default;
+} redc_runtime_parameter;
+
+// An argument as a call gives it.
+typedef struct {
+  // A tensor's device address. For a scalar, the host address of a value of its type, or null for
+  // its default.
+  const void *data;
+  // Optional: the tensor's real shape, which a launch then holds against the declared one. Strides
+  // count elements; null ones beside extents mean dense and row-major.
+  int rank;
+  const int64_t *extents, *strides;
+} redc_runtime_argument;
+
+// Load into the calling thread's current context, which must also be current to unload.
+REDC_API redc_runtime_status redc_runtime_load(const char *ptx, redc_runtime_module **module,
+                                               redc_runtime_error *error);
+REDC_API redc_runtime_status redc_runtime_load_file(const char *path, redc_runtime_module **module,
+                                                    redc_runtime_error *error);
+REDC_API void redc_runtime_unload(redc_runtime_module *module);
+
+// Null if there is none. Positions count from 0, in declared order.
+REDC_API const redc_runtime_kernel *redc_runtime_kernel_named(const redc_runtime_module *module,
+                                                              const char *name);
+REDC_API const char *redc_runtime_kernel_name(const redc_runtime_module *module, int position);
+REDC_API const redc_runtime_parameter *redc_runtime_parameter_at(const redc_runtime_kernel *kernel,
+                                                                 int position);
+// The sizes that are known only at launch, in the order that a call gives them.
+REDC_API const char *redc_runtime_size_name(const redc_runtime_kernel *kernel, int position);
+
+// Enough for these sizes, whatever the addresses. The caller zeroes a workspace once, and a launch
+// leaves it ready for the next. Launches that may overlap need a workspace each.
+REDC_API redc_runtime_status redc_runtime_workspace_bytes(const redc_runtime_kernel *kernel,
+                                                          const int64_t *sizes, int size_count,
+                                                          size_t *bytes, redc_runtime_error *error);
+
+// Checks the call and queues it. It never allocates or synchronises, so a graph can capture it.
+// The workspace is device memory aligned to 16 bytes, or null if the kernel needs none.
+REDC_API redc_runtime_status redc_runtime_launch(const redc_runtime_kernel *kernel,
+                                                 const redc_runtime_argument *arguments,
+                                                 int argument_count, const int64_t *sizes,
+                                                 int size_count, void *workspace,
+                                                 size_t workspace_bytes, struct CUstream_st *stream,
+                                                 redc_runtime_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,62 @@
+#include "runtime/driver.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+static const struct {
+  const char *symbol;
+  size_t offset;
+} functions[] = {
+#define DRIVER(name, symbol, parameters) {#symbol, offsetof(redc_driver, name)},
+#include "runtime/driver.def"
+#undef DRIVER
+};
+
+// The library is never closed: the driver keeps threads and state that outlive any one user.
+bool redc_driver_load(redc_driver *driver, redc_runtime_error *error) {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return redc_runtime_fail(error, "no CUDA driver: %s", dlerror());
+  for (int i = 0; i < REDC_COUNT(functions); i++) {
+    void *function = dlsym(library, functions[i].symbol);
+    if (!function)
+      return redc_runtime_fail(error, "the CUDA driver is too old: it lacks %s",
+                               functions[i].symbol);
+    memcpy((char *)driver + functions[i].offset, (const void *)&function, sizeof function);
+  }
+  return true;
+}
+
+static const char *result_name(const redc_driver *driver, unsigned result) {
+  const char *name = NULL;
+  return driver->cuGetErrorName(result, &name) ? "an unknown error" : name;
+}
+
+bool redc_driver_check(const redc_driver *driver, unsigned result, const char *what,
+                       redc_runtime_error *error) {
+  return !result ||
+         redc_runtime_fail(error, "%s failed: %s (%u)", what, result_name(driver, result), result);
+}
+
+bool redc_driver_sm(const redc_driver *driver, int device, int *sm, redc_runtime_error *error) {
+  int major = 0, minor = 0;
+  bool known = REDC_CUDA(driver, error, cuDeviceGetAttribute, &major,
+                         REDC_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) &&
+               REDC_CUDA(driver, error, cuDeviceGetAttribute, &minor,
+                         REDC_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  *sm = 10 * major + minor;
+  return known;
+}
+
+bool redc_driver_load_ptx(const redc_driver *driver, const char *ptx, cuda_module *module,
+                          redc_runtime_error *error) {
+  char log[sizeof error->message] = "";
+  unsigned options[] = {REDC_CU_JIT_ERROR_LOG_BUFFER, REDC_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log, (void *)(sizeof log - 1)}; // NOLINT(performance-no-int-to-ptr)
+  unsigned result = driver->cuModuleLoadDataEx(module, ptx, REDC_COUNT(options), options, values);
+  if (!result)
+    return true;
+  *module = NULL;
+  return redc_runtime_fail(error, "the driver cannot load the PTX: %s (%u)%s%s",
+                           result_name(driver, result), result, *log ? "\n" : "", log);
+}

@@ -1,0 +1,93 @@
+// A manifest (docs/manifest.md), read and checked. Nothing here needs a GPU.
+//
+// Expressions are lists of terms, each after its operands. A term's number counts through its
+// kernel's common scope and on through one variant's.
+#ifndef REDC_RUNTIME_MANIFEST_H
+#define REDC_RUNTIME_MANIFEST_H
+
+#include "manifest/format.h"
+#include "runtime/driver.h"
+
+typedef enum {
+  REDC_TERM_CONSTANT,
+  REDC_TERM_SIZE,
+  REDC_TERM_SCALAR,
+  REDC_TERM_ARITHMETIC,
+} redc_term_kind;
+
+typedef struct {
+  redc_term_kind kind;
+  redc_element element;
+  uint64_t bits; // of a constant
+  int position;  // of a size or a scalar argument
+  redc_opcode code;
+  redc_element from; // the type of the last operand
+  int operand_count, operands[3];
+} redc_term;
+
+typedef struct {
+  redc_runtime_parameter declared;
+  redc_element element;
+  uint64_t default_bits;
+  int extents[REDC_MANIFEST_MAX_RANK], strides[REDC_MANIFEST_MAX_RANK]; // terms
+} redc_manifest_argument;
+
+typedef struct {
+  int output, input;
+} redc_manifest_overwrite;
+
+typedef struct {
+  int condition;
+  const char *message;
+} redc_manifest_requirement;
+
+typedef struct {
+  int argument, bytes;
+} redc_manifest_alignment;
+
+typedef struct {
+  redc_element element;
+  int count, offset; // terms
+} redc_manifest_temporary;
+
+typedef struct {
+  const char *entry;
+  int grid; // a term
+  int block, cluster, dynamic_shared;
+  bool sets_max_dynamic_shared, sets_non_portable_cluster;
+  cuda_function function; // once it is loaded
+} redc_manifest_launch;
+
+// A variant, or what all of a kernel's variants have in common.
+typedef struct {
+  REDC_LIST(redc_term) terms;
+  REDC_LIST(redc_manifest_temporary) temporaries;
+  bool uses_counters;
+  REDC_LIST(int) guards;
+  REDC_LIST(redc_manifest_alignment) alignments;
+  REDC_LIST(redc_manifest_launch) launches;
+} redc_manifest_scope;
+
+struct redc_runtime_kernel {
+  const char *name;
+  REDC_LIST(const char *) sizes;
+  REDC_LIST(redc_manifest_argument) arguments;
+  REDC_LIST(redc_manifest_overwrite) overwrites;
+  REDC_LIST(redc_manifest_requirement) requirements;
+  redc_manifest_scope common;
+  REDC_LIST(redc_manifest_scope) variants;
+  const redc_driver *driver; // once it is loaded
+};
+
+typedef struct {
+  int sm;
+  bool precise, batch_invariant;
+  REDC_LIST(const char *) defines;
+  REDC_LIST(redc_runtime_kernel) kernels;
+  const char *source; // or null
+} redc_manifest;
+
+bool redc_read_manifest(redc_arena *arena, const char *ptx, redc_manifest *manifest,
+                        redc_runtime_error *error);
+
+#endif

@@ -1,0 +1,192 @@
+// The public API: a manifest, joined to a module that the driver has loaded.
+#include "runtime/choice.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+struct redc_runtime_module {
+  redc_arena *arena;
+  redc_manifest manifest;
+  redc_driver driver;
+  cuda_module handle;
+};
+
+// ---- Loading ----
+
+static bool check_device(const redc_runtime_module *module, redc_runtime_error *error) {
+  const redc_driver *driver = &module->driver;
+  int device = 0, sm = 0;
+  if (!redc_driver_check(driver, driver->cuCtxGetDevice(&device),
+                         "finding this thread's current CUDA context", error) ||
+      !redc_driver_sm(driver, device, &sm, error))
+    return false;
+  return module->manifest.sm <= sm ||
+         redc_runtime_fail(error,
+                           "the PTX is for sm_%d, and this GPU is sm_%d: compile with --arch sm_%d",
+                           module->manifest.sm, sm, sm);
+}
+
+// Asking for a function also loads it, which the driver would otherwise leave to its first launch.
+static bool load_entry(const redc_runtime_module *module, redc_manifest_launch *launch,
+                       redc_runtime_error *error) {
+  const redc_driver *driver = &module->driver;
+  unsigned result = driver->cuModuleGetFunction(&launch->function, module->handle, launch->entry);
+  if (!result && launch->sets_max_dynamic_shared)
+    result = driver->cuFuncSetAttribute(launch->function,
+                                        REDC_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        launch->dynamic_shared);
+  if (!result && launch->sets_non_portable_cluster)
+    result = driver->cuFuncSetAttribute(
+        launch->function, REDC_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  return redc_driver_check(driver, result, redc_format(module->arena, "loading %s", launch->entry),
+                           error);
+}
+
+static bool load_kernel(const redc_runtime_module *module, redc_runtime_kernel *kernel,
+                        redc_runtime_error *error) {
+  kernel->driver = &module->driver;
+  for (int v = 0; v < kernel->variants.count; v++)
+    for (int i = 0; i < kernel->variants.items[v].launches.count; i++)
+      if (!load_entry(module, &kernel->variants.items[v].launches.items[i], error))
+        return false;
+  return true;
+}
+
+static redc_runtime_status load(redc_runtime_module *module, const char *ptx,
+                                redc_runtime_error *error) {
+  if (!redc_read_manifest(module->arena, ptx, &module->manifest, error))
+    return REDC_RUNTIME_REFUSED;
+  if (!redc_driver_load(&module->driver, error) || !check_device(module, error) ||
+      !redc_driver_load_ptx(&module->driver, ptx, &module->handle, error))
+    return REDC_RUNTIME_DRIVER;
+  for (int i = 0; i < module->manifest.kernels.count; i++)
+    if (!load_kernel(module, &module->manifest.kernels.items[i], error))
+      return REDC_RUNTIME_DRIVER;
+  return REDC_RUNTIME_OK;
+}
+
+redc_runtime_status redc_runtime_load(const char *ptx, redc_runtime_module **module,
+                                      redc_runtime_error *error) {
+  redc_arena *arena = redc_arena_create();
+  *module = REDC_NEW(arena, redc_runtime_module);
+  (*module)->arena = arena;
+  redc_runtime_status status = load(*module, ptx, error);
+  if (status) {
+    redc_runtime_unload(*module);
+    *module = NULL;
+  }
+  return status;
+}
+
+// Stops at a zero byte, as the driver would.
+static bool read_file(const char *path, redc_text *text, redc_runtime_error *error) {
+  FILE *file = fopen(path, "rb");
+  char chunk[BUFSIZ];
+  for (size_t count = sizeof chunk; file && count == sizeof chunk;) {
+    size_t before = text->length;
+    redc_append(text, "%.*s", (int)fread(chunk, 1, sizeof chunk, file), chunk);
+    count = text->length - before;
+  }
+  bool read = file && !ferror(file);
+  if (!read)
+    redc_runtime_fail(error, "cannot read %s: %s", path, strerror(errno));
+  if (file)
+    fclose(file);
+  return read;
+}
+
+redc_runtime_status redc_runtime_load_file(const char *path, redc_runtime_module **module,
+                                           redc_runtime_error *error) {
+  redc_text ptx = redc_text_in(redc_arena_create());
+  *module = NULL;
+  redc_runtime_status status = read_file(path, &ptx, error)
+                                   ? redc_runtime_load(ptx.chars, module, error)
+                                   : REDC_RUNTIME_REFUSED;
+  redc_arena_destroy(ptx.arena);
+  return status;
+}
+
+void redc_runtime_unload(redc_runtime_module *module) {
+  if (!module)
+    return;
+  if (module->handle)
+    module->driver.cuModuleUnload(module->handle);
+  redc_arena_destroy(module->arena);
+}
+
+// ---- What a module holds ----
+
+static bool is_below(int position, int count) {
+  return position >= 0 && position < count;
+}
+
+const redc_runtime_kernel *redc_runtime_kernel_named(const redc_runtime_module *module,
+                                                     const char *name) {
+  for (int i = 0; i < module->manifest.kernels.count; i++)
+    if (!strcmp(module->manifest.kernels.items[i].name, name))
+      return &module->manifest.kernels.items[i];
+  return NULL;
+}
+
+const char *redc_runtime_kernel_name(const redc_runtime_module *module, int position) {
+  const redc_manifest *manifest = &module->manifest;
+  return is_below(position, manifest->kernels.count) ? manifest->kernels.items[position].name
+                                                     : NULL;
+}
+
+const redc_runtime_parameter *redc_runtime_parameter_at(const redc_runtime_kernel *kernel,
+                                                        int position) {
+  return is_below(position, kernel->arguments.count) ? &kernel->arguments.items[position].declared
+                                                     : NULL;
+}
+
+const char *redc_runtime_size_name(const redc_runtime_kernel *kernel, int position) {
+  return is_below(position, kernel->sizes.count) ? kernel->sizes.items[position] : NULL;
+}
+
+// ---- Calls ----
+
+redc_runtime_status redc_runtime_workspace_bytes(const redc_runtime_kernel *kernel,
+                                                 const int64_t *sizes, int size_count,
+                                                 size_t *bytes, redc_runtime_error *error) {
+  redc_request request = {.kernel = kernel, .sizes = sizes, .size_count = size_count};
+  return redc_measure_workspace(&request, bytes, error) ? REDC_RUNTIME_OK : REDC_RUNTIME_REFUSED;
+}
+
+// The driver copies each parameter in its own width, which is the low bytes of a default's bits.
+static void point_at_parameters(const redc_request *request, const void **parameters) {
+  for (int i = 0; i < request->argument_count; i++) {
+    const redc_manifest_argument *argument = &request->kernel->arguments.items[i];
+    const void *const *data = &request->arguments[i].data;
+    if (argument->declared.role != REDC_RUNTIME_SCALAR)
+      *parameters++ = (const void *)data;
+    else
+      *parameters++ = *data ? *data : &argument->default_bits;
+  }
+  for (int i = 0; i < request->size_count; i++)
+    *parameters++ = &request->sizes[i];
+  *parameters = (const void *)&request->workspace;
+}
+
+redc_runtime_status redc_runtime_launch(const redc_runtime_kernel *kernel,
+                                        const redc_runtime_argument *arguments, int argument_count,
+                                        const int64_t *sizes, int size_count, void *workspace,
+                                        size_t workspace_bytes, struct CUstream_st *stream,
+                                        redc_runtime_error *error) {
+  redc_request request = {kernel,     arguments, argument_count, sizes,
+                          size_count, workspace, workspace_bytes};
+  redc_choice choice;
+  if (!redc_choose(&request, &choice, error))
+    return REDC_RUNTIME_REFUSED;
+  const void *parameters[REDC_MANIFEST_MAX_PARAMETERS];
+  point_at_parameters(&request, parameters);
+  for (int i = 0; i < choice.variant->launches.count; i++) {
+    const redc_manifest_launch *launch = &choice.variant->launches.items[i];
+    unsigned grid = redc_chosen_grid(&choice, launch);
+    if (grid && !REDC_CUDA(kernel->driver, error, cuLaunchKernel, launch->function, grid, 1, 1,
+                           (unsigned)launch->block, 1, 1, (unsigned)launch->dynamic_shared, stream,
+                           (void **)parameters, NULL))
+      return REDC_RUNTIME_DRIVER;
+  }
+  return REDC_RUNTIME_OK;
+}
