@@ -1,0 +1,149 @@
+// Runs a call on the GPU twice, over different poison. Bits that differ were never written, came
+// from memory that was never written, or depend on the order in which threads ran.
+#include "gpu_job.h"
+
+// The first is NaN in every float type, and the second is large in most.
+static const unsigned char poisons[] = {0xFF, 0x7B};
+
+redc_gpu_status redc_ptx_read_origin(redc_arena *arena, const char *ptx, redc_ptx_origin *origin,
+                                     redc_text *error) {
+  redc_manifest manifest;
+  redc_runtime_error why;
+  if (!redc_read_manifest(arena, ptx, &manifest, &why)) {
+    redc_append(error, "%s", why.message);
+    return REDC_GPU_WRONG;
+  }
+  *origin = (redc_ptx_origin){manifest.sm, manifest.precise, manifest.batch_invariant,
+                              .source = manifest.source};
+  for (int i = 0; i < manifest.defines.count; i++)
+    REDC_PUSH(arena, origin->defines, manifest.defines.items[i]);
+  for (int i = 0; i < manifest.kernels.count; i++)
+    REDC_PUSH(arena, origin->kernels, manifest.kernels.items[i].name);
+  return REDC_GPU_OK;
+}
+
+static cuda_address address_of(const redc_job *job, int position) {
+  return (uintptr_t)job->arguments[position].data;
+}
+
+static bool place_tensor(redc_job *job, const redc_call *call, int position) {
+  const redc_call_argument *tensor = &call->arguments[position];
+  if (tensor->is_output && tensor->overwrites >= 0) {
+    job->arguments[position].data = job->arguments[tensor->overwrites].data;
+    return true;
+  }
+  size_t bytes = tensor->bytes;
+  for (int i = 0; i < call->argument_count; i++) {
+    const redc_call_argument *other = &call->arguments[i];
+    if (other->is_output && other->overwrites == position && other->bytes > bytes)
+      bytes = other->bytes;
+  }
+  size_t offset = (size_t)(tensor->offset * redc_element_bytes(tensor->element));
+  cuda_address start = 0;
+  if (!redc_job_allocate(job, offset + bytes, &start))
+    return false;
+  job->arguments[position].data = redc_device_pointer(start + offset);
+  return true;
+}
+
+// Poisons an output's elements on the host, and spares the gaps between them.
+static void poison(const redc_call_argument *output, int axis, char *start, unsigned char byte) {
+  int64_t element_bytes = redc_element_bytes(output->element), run = 1;
+  int first_dense = output->rank;
+  while (first_dense > axis &&
+         (output->strides[first_dense - 1] == run || output->extents[first_dense - 1] == 1))
+    run *= output->extents[--first_dense];
+  if (first_dense == axis)
+    memset(start, byte, (size_t)(run * element_bytes));
+  for (int64_t i = 0; first_dense > axis && i < output->extents[axis]; i++)
+    poison(output, axis + 1, start + i * output->strides[axis] * element_bytes, byte);
+}
+
+static bool is_overwritten(const redc_call *call, int position) {
+  for (int i = 0; i < call->argument_count; i++)
+    if (call->arguments[i].is_output && call->arguments[i].overwrites == position)
+      return true;
+  return false;
+}
+
+// Backwards, so that an input lands on top of an output that shares its memory.
+static bool upload(redc_job *job, const redc_call *call, int round) {
+  for (int i = call->argument_count - 1; i >= 0; i--) {
+    const redc_call_argument *tensor = &call->arguments[i];
+    bool is_there = round > 0 && !tensor->is_output && !is_overwritten(call, i);
+    if (tensor->is_scalar || !tensor->bytes || is_there)
+      continue;
+    if (tensor->is_output)
+      poison(tensor, 0, tensor->data, poisons[round]);
+    if (!REDC_JOB_CUDA(job, cuMemcpyHtoD, address_of(job, i), tensor->data, tensor->bytes))
+      return false;
+  }
+  return true;
+}
+
+// The counters stay as the last launch left them.
+static bool poison_workspace(redc_job *job, int round) {
+  const redc_runtime_kernel *kernel = job->request.kernel;
+  bool uses_counters = kernel->common.uses_counters;
+  for (int i = 0; i < kernel->variants.count; i++)
+    uses_counters |= kernel->variants.items[i].uses_counters;
+  size_t kept = uses_counters ? REDC_COUNTER_BYTES : 0, bytes = job->request.workspace_bytes;
+  return bytes <= kept || REDC_JOB_CUDA(job, cuMemsetD8, (uintptr_t)job->request.workspace + kept,
+                                        poisons[round], bytes - kept);
+}
+
+static bool launch_round(redc_job *job, const redc_call *call, int round) {
+  return upload(job, call, round) && poison_workspace(job, round) && redc_job_launch(job) &&
+         redc_job_check(job, job->gpu->driver.cuStreamSynchronize(job->gpu->stream),
+                        "running the kernel");
+}
+
+static bool download(redc_job *job, const redc_call *call, int position, void *to) {
+  const redc_call_argument *output = &call->arguments[position];
+  return !output->bytes ||
+         REDC_JOB_CUDA(job, cuMemcpyDtoH, to, address_of(job, position), output->bytes);
+}
+
+static bool check_same(redc_job *job, const redc_call_argument *output, const char *first) {
+  const char *second = output->data;
+  if (!memcmp(first, second, output->bytes))
+    return true;
+  size_t at = 0;
+  while (first[at] == second[at])
+    at++;
+  job->status = REDC_GPU_WRONG;
+  return redc_runtime_fail(&job->error,
+                           "two launches left different bits in '%s' at element %zu: it is never "
+                           "written, or depends on unwritten memory or a race",
+                           output->name, at / (size_t)redc_element_bytes(output->element));
+}
+
+static bool run(redc_job *job, const redc_call *call) {
+  for (int i = 0; i < call->argument_count; i++)
+    if (!call->arguments[i].is_scalar && !place_tensor(job, call, i))
+      return false;
+  if (!launch_round(job, call, 0))
+    return false;
+  char **first = REDC_ARRAY(job->arena, char *, call->argument_count);
+  for (int i = 0; i < call->argument_count; i++) {
+    if (call->arguments[i].is_output)
+      first[i] = redc_allocate(job->arena, call->arguments[i].bytes);
+    if (first[i] && !download(job, call, i, first[i]))
+      return false;
+  }
+  if (!launch_round(job, call, 1))
+    return false;
+  for (int i = 0; i < call->argument_count; i++) {
+    const redc_call_argument *output = &call->arguments[i];
+    if (first[i] && !(download(job, call, i, output->data) && check_same(job, output, first[i])))
+      return false;
+  }
+  return true;
+}
+
+redc_gpu_status redc_gpu_run(redc_gpu *gpu, const char *ptx, redc_call *call, redc_text *error) {
+  redc_job job = redc_job_begin(gpu);
+  if (redc_job_load(&job, ptx, call))
+    run(&job, call);
+  return redc_job_end(&job, error);
+}

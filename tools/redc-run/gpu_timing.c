@@ -1,0 +1,183 @@
+// Times calls as one CUDA graph, which leaves the host out of the figure. The calls rotate through
+// copies of their data, so that no input is still in the cache when its turn comes again.
+#include "gpu_job.h"
+
+#include <stdlib.h>
+
+enum {
+  FEWEST_CALLS = 10,
+  CACHES_OF_INPUT = 4,
+  // These two bound the rotation of inputs that are tiny, or tiny beside their outputs.
+  MOST_COPIES = 2048,
+  MOST_CACHES_OF_DATA = 32,
+  COPY_ALIGNMENT = 512,
+};
+
+int redc_rotation(const redc_gpu *gpu, size_t input_bytes, size_t all_bytes) {
+  size_t cache = (size_t)gpu->cache_bytes;
+  size_t copies = CACHES_OF_INPUT * cache / (input_bytes ? input_bytes : 1) + 1;
+  size_t affordable = MOST_CACHES_OF_DATA * cache / (all_bytes ? all_bytes : 1);
+  copies = copies < affordable ? copies : affordable;
+  copies = copies < MOST_COPIES ? copies : MOST_COPIES;
+  return copies < 2 ? 2 : (int)copies;
+}
+
+size_t redc_pitch(size_t bytes) {
+  return (bytes + COPY_ALIGNMENT - 1) / COPY_ALIGNMENT * COPY_ALIGNMENT;
+}
+
+// ---- Graphs ----
+
+static bool capture(redc_job *job, redc_workload workload, int calls, cuda_executable *executable) {
+  cuda_stream stream = job->gpu->stream;
+  if (!REDC_JOB_CUDA(job, cuStreamBeginCapture, stream, REDC_CU_STREAM_CAPTURE_MODE_GLOBAL))
+    return false;
+  for (int i = 0; i < calls && !job->status; i++)
+    workload.queue(job, workload.context, i % workload.copies);
+  cuda_graph graph = NULL;
+  bool captured = REDC_JOB_CUDA(job, cuStreamEndCapture, stream, &graph) &&
+                  REDC_JOB_CUDA(job, cuGraphInstantiateWithFlags, executable, graph, 0);
+  if (graph)
+    job->gpu->driver.cuGraphDestroy(graph);
+  return captured;
+}
+
+// Every replay is queued before any is waited for, so the GPU never idles between two marks.
+static bool replay(redc_job *job, cuda_executable graph, int replays, float *milliseconds) {
+  cuda_stream stream = job->gpu->stream;
+  cuda_event marks[REDC_REPLAYS + 1] = {0};
+  for (int i = 0; i <= replays && !job->status; i++)
+    REDC_JOB_CUDA(job, cuEventCreate, &marks[i], 0);
+  for (int i = 0; i < replays / 5 && !job->status; i++) // warm-ups, besides the first below
+    REDC_JOB_CUDA(job, cuGraphLaunch, graph, stream);
+  for (int i = 0; i <= replays && !job->status; i++)
+    if (REDC_JOB_CUDA(job, cuGraphLaunch, graph, stream))
+      REDC_JOB_CUDA(job, cuEventRecord, marks[i], stream);
+  REDC_JOB_CUDA(job, cuStreamSynchronize, stream);
+  for (int i = 0; i < replays && !job->status; i++)
+    REDC_JOB_CUDA(job, cuEventElapsedTime, &milliseconds[i], marks[i], marks[i + 1]);
+  for (int i = 0; i <= replays && marks[i]; i++)
+    job->gpu->driver.cuEventDestroy(marks[i]);
+  return !job->status;
+}
+
+static int ascending(const void *left, const void *right) {
+  float a = *(const float *)left, b = *(const float *)right;
+  return (a > b) - (a < b);
+}
+
+bool redc_time(redc_job *job, redc_workload workload, int replays, double *microseconds) {
+  int calls = (FEWEST_CALLS + workload.copies - 1) / workload.copies * workload.copies;
+  cuda_executable graph = NULL;
+  if (!capture(job, workload, calls, &graph))
+    return false;
+  float milliseconds[REDC_REPLAYS] = {0};
+  bool replayed = replay(job, graph, replays, milliseconds);
+  job->gpu->driver.cuGraphExecDestroy(graph);
+  qsort(milliseconds, (size_t)replays, sizeof *milliseconds, ascending);
+  *microseconds = 1000.0 * milliseconds[replays / 2] / calls;
+  return replayed;
+}
+
+// ---- A kernel ----
+
+typedef struct {
+  cuda_address first;
+  size_t pitch;
+} rotating_tensor;
+
+static bool replicate(redc_job *job, const redc_call_argument *tensor, int copies,
+                      rotating_tensor *rotating) {
+  size_t offset = (size_t)(tensor->offset * redc_element_bytes(tensor->element));
+  size_t pitch = redc_pitch(offset + tensor->bytes), total = pitch * (size_t)copies;
+  cuda_address start = 0;
+  if (!redc_job_allocate(job, total, &start))
+    return false;
+  *rotating = (rotating_tensor){start + offset, pitch};
+  if (tensor->is_output || !tensor->bytes)
+    return true;
+  REDC_JOB_CUDA(job, cuMemcpyHtoD, start + offset, tensor->data, tensor->bytes);
+  for (size_t done = pitch; done < total && !job->status; done *= 2)
+    REDC_JOB_CUDA(job, cuMemcpyDtoD, start + done, start,
+                  done < total - done ? done : total - done);
+  return !job->status;
+}
+
+static bool queue_call(redc_job *job, const void *context, int copy) {
+  const rotating_tensor *tensors = context;
+  for (int i = 0; i < job->request.argument_count; i++)
+    if (tensors[i].first)
+      job->arguments[i].data =
+          redc_device_pointer(tensors[i].first + tensors[i].pitch * (size_t)copy);
+  return redc_job_launch(job);
+}
+
+static bool raise_to_attribute(redc_job *job, int *most, unsigned attribute, cuda_function entry) {
+  int value = 0;
+  bool known = REDC_JOB_CUDA(job, cuFuncGetAttribute, &value, attribute, entry);
+  *most = value > *most ? value : *most;
+  return known;
+}
+
+static bool describe_entries(redc_job *job, redc_gpu_timing *timing) {
+  redc_choice choice;
+  bool chosen = redc_choose(&job->request, &choice, NULL); // as it was for the last launch
+  for (int i = 0; chosen && i < choice.variant->launches.count; i++) {
+    const redc_manifest_launch *launch = &choice.variant->launches.items[i];
+    if (!redc_chosen_grid(&choice, launch))
+      continue;
+    timing->launches++;
+    if (!raise_to_attribute(job, &timing->registers, REDC_CU_FUNC_ATTRIBUTE_NUM_REGS,
+                            launch->function) ||
+        !raise_to_attribute(job, &timing->local_bytes, REDC_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+                            launch->function))
+      return false;
+  }
+  return true;
+}
+
+typedef struct {
+  size_t read, written, largest_input;
+} traffic;
+
+static traffic traffic_of(const redc_call *call) {
+  traffic moved = {0};
+  for (int i = 0; i < call->argument_count; i++) {
+    const redc_call_argument *tensor = &call->arguments[i];
+    size_t bytes = tensor->is_scalar ? 0 : (size_t)redc_element_bytes(tensor->element);
+    for (int axis = 0; bytes && axis < tensor->rank; axis++)
+      bytes *= tensor->strides[axis] || !tensor->bytes ? (size_t)tensor->extents[axis] : 1;
+    *(tensor->is_output ? &moved.written : &moved.read) += bytes;
+    if (!tensor->is_output && bytes > moved.largest_input)
+      moved.largest_input = bytes;
+  }
+  return moved;
+}
+
+// An output never overwrites its input here: the next replay would read different data.
+static bool bench(redc_job *job, const redc_call *call, redc_gpu_timing *timing) {
+  traffic moved = traffic_of(call);
+  *timing = (redc_gpu_timing){.bytes = moved.read + moved.written};
+  rotating_tensor *tensors = REDC_ARRAY(job->arena, rotating_tensor, call->argument_count);
+  redc_workload workload = {queue_call, tensors,
+                            redc_rotation(job->gpu, moved.read, timing->bytes)};
+  for (int i = 0; i < call->argument_count; i++)
+    if (!call->arguments[i].is_scalar &&
+        !replicate(job, &call->arguments[i], workload.copies, &tensors[i]))
+      return false;
+  if (!redc_time(job, workload, REDC_REPLAYS, &timing->microseconds) ||
+      !describe_entries(job, timing))
+    return false;
+  redc_job_free_memory(job);
+  bool copies = moved.written >= moved.largest_input;
+  return redc_time_ceiling(job, copies ? timing->bytes / 2 : timing->bytes, copies,
+                           &timing->ceiling_microseconds);
+}
+
+redc_gpu_status redc_gpu_bench(redc_gpu *gpu, const char *ptx, const redc_call *call,
+                               redc_gpu_timing *timing, redc_text *error) {
+  redc_job job = redc_job_begin(gpu);
+  if (redc_job_load(&job, ptx, call))
+    bench(&job, call, timing);
+  return redc_job_end(&job, error);
+}
