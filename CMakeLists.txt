@@ -21,7 +21,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS lib/support/*.c lib/frontend/*.c lib/ir
 add_library(redc_core STATIC ${core_sources})
 target_include_directories(redc_core PUBLIC lib include)
 target_compile_definitions(redc_core PUBLIC REDC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(redc_core PUBLIC m)
+target_link_libraries(redc_core PUBLIC m pthread)
 
 find_package(LLVM 22.1 CONFIG REQUIRED)
 

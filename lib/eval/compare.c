@@ -41,8 +41,8 @@ static void compare_range(void *context, int64_t begin, int64_t end) {
   c->verdicts[begin / TASK_ELEMENTS] = verdict;
 }
 
-redc_verdict redc_compare(redc_arena *arena, const redc_call_argument *output,
-                          const redc_table *expected) {
+redc_verdict redc_compare_output(redc_arena *arena, const redc_call_argument *output,
+                                 const redc_table *expected) {
   int64_t count = redc_element_count(output), tasks = count / TASK_ELEMENTS + 1;
   comparison c = {output, redc_table_over(arena, output), expected,
                   !memcmp(output->strides, expected->strides, sizeof(int64_t) * output->rank),

@@ -66,7 +66,7 @@ static redc_estimate truncate_to(redc_element type, double real) {
   return (redc_estimate){.bits = real < 0 ? (uint64_t)(int64_t)real : (uint64_t)real};
 }
 
-redc_estimate redc_convert(redc_element from, redc_element to, redc_estimate a) {
+redc_estimate redc_estimate_cast(redc_element from, redc_element to, redc_estimate a) {
   if (from == to)
     return a;
   if (redc_holds_real(to))
@@ -171,8 +171,8 @@ static redc_estimate integer_arithmetic(redc_opcode code, redc_element type, red
                                         redc_estimate b) {
   double error = a.error + b.error;
   if (error > 0 && code == REDC_OP_MUL)
-    error = (fabs(redc_as_real(type, a)) + a.error) * b.error +
-            fabs(redc_as_real(type, b)) * a.error;
+    error =
+        (fabs(redc_as_real(type, a)) + a.error) * b.error + fabs(redc_as_real(type, b)) * a.error;
   else if (error > 0 && code != REDC_OP_ADD && code != REDC_OP_SUB && code != REDC_OP_NEG &&
            code != REDC_OP_ABS)
     error = INFINITY;
@@ -186,7 +186,7 @@ static redc_estimate operate(const redc_expr *expr, redc_element from, redc_esti
   if (expr->kind == REDC_EXPR_ISNAN)
     return (redc_estimate){.bits = isnan(a.real) != 0, .error = isinf(a.error) != 0};
   switch (expr->code) {
-  case REDC_OP_CAST: return redc_convert(from, expr->type, a);
+  case REDC_OP_CAST: return redc_estimate_cast(from, expr->type, a);
   case REDC_OP_BITCAST: return reinterpret(from, expr->type, a);
   case REDC_OP_SELECT: return choose(expr->type, a, b, c);
   case REDC_OP_MIN:
@@ -208,13 +208,13 @@ static bool is_real_arithmetic(const redc_expr *expr) {
          expr->code != REDC_OP_MIN && expr->code != REDC_OP_MAX;
 }
 
-void redc_operate(const redc_expr *expr, bool regrouped, redc_batch *result,
-                  const redc_batch *second, const redc_batch *third) {
+void redc_estimate_operation(const redc_expr *expr, bool regrouped, redc_batch *result,
+                             const redc_batch *second, const redc_batch *third) {
   int count = second->count > third->count ? second->count : third->count;
   for (; result->count < count; result->count++)
     result->lanes[result->count] = result->lanes[0];
   if (is_real_arithmetic(expr)) {
-    redc_operate_on_reals(expr, regrouped, result, second, third);
+    redc_estimate_reals(expr, regrouped, result, second, third);
     return;
   }
   redc_element from = expr->operands.items[0]->type;

@@ -155,9 +155,9 @@ static redc_estimate fused(setting in, redc_estimate a, redc_estimate b, redc_es
   redc_estimate apart = add(in, multiply(in, a, b), c);
   double together = fma(a.real, b.real, c.real);
   if (!isfinite(apart.real) && isfinite(together))
-    return redc_settle_real(in.type, together, a.error + b.error + c.error > 0
-                                                   ? INFINITY
-                                                   : rounding(in, fabs(together)));
+    return redc_settle_real(in.type, together,
+                            a.error + b.error + c.error > 0 ? INFINITY
+                                                            : rounding(in, fabs(together)));
   return apart;
 }
 
@@ -178,8 +178,8 @@ static redc_estimate operate(setting in, redc_opcode code, redc_estimate a, redc
   }
 }
 
-void redc_operate_on_reals(const redc_expr *expr, bool regrouped, redc_batch *result,
-                           const redc_batch *second, const redc_batch *third) {
+void redc_estimate_reals(const redc_expr *expr, bool regrouped, redc_batch *result,
+                         const redc_batch *second, const redc_batch *third) {
   setting in = {expr->type, regrouped};
   for (int i = 0; i < result->count; i++) {
     redc_estimate a = result->lanes[i];

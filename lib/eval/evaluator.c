@@ -56,7 +56,7 @@ static void evaluate_operation(const redc_scope *scope, const redc_expr *expr, r
     else
       redc_evaluate(scope, expr->operands.items[i], &others[i - 1]);
   }
-  redc_operate(expr, scope->variables != NULL, result, &others[0], &others[1]);
+  redc_estimate_operation(expr, scope->variables != NULL, result, &others[0], &others[1]);
 }
 
 // ---- Reads ----
@@ -142,7 +142,7 @@ static redc_estimate find_segment(const redc_table *offsets, redc_element stored
     int64_t middle = low + (high - low) / 2, at = middle * offsets->strides[0];
     redc_estimate start;
     redc_table_load(offsets, 1, &at, &start);
-    start = redc_convert(stored, type, start);
+    start = redc_estimate_cast(stored, type, start);
     double distance = redc_distance(type, start, key), slack = start.error + key.error;
     in_doubt |= slack > 0 && distance <= slack;
     if (distance == 0 || redc_is_less(type, start, key))
@@ -179,7 +179,7 @@ static void evaluate_reduction(const redc_scope *scope, const redc_reduction *re
                                redc_batch *fields) {
   const redc_hoisted *hoisted = scope->evaluator->hoisted[reduction->indices.items[0]->id];
   if (!hoisted) {
-    redc_reduce(scope, reduction, fields);
+    redc_evaluate_reduction(scope, reduction, fields);
     return;
   }
   int64_t stride, offsets[REDC_BATCH_LANES], first = redc_hoisted_offset(scope, hoisted, &stride);
@@ -259,14 +259,14 @@ int64_t redc_row_count(const redc_space *space, int along) {
   return (int64_t)rows;
 }
 
-const redc_scope *redc_enter_row(const redc_scope *outer, const redc_space *space, int along,
-                                 int64_t row, redc_scope *storage) {
+const redc_scope *redc_scope_of_row(const redc_scope *outer, const redc_space *space, int along,
+                                    int64_t row, redc_scope *storage) {
   for (int d = space->indices.count - 1; d >= 0; d--) {
     if (d == along)
       continue;
     int64_t length = redc_range_length(space->ranges[d]);
     storage[d] =
-        redc_enter(outer, space->indices.items[d], space->ranges[d].begin + row % length, 1);
+        redc_scope_with(outer, space->indices.items[d], space->ranges[d].begin + row % length, 1);
     outer = &storage[d];
     row /= length;
   }

@@ -51,8 +51,8 @@ typedef struct redc_scope {
   const redc_estimate *variables; // in a user's reducer
 } redc_scope;
 
-static inline redc_scope redc_enter(const redc_scope *outer, const redc_loop_index *index,
-                                    int64_t value, int lanes) {
+static inline redc_scope redc_scope_with(const redc_scope *outer, const redc_loop_index *index,
+                                         int64_t value, int lanes) {
   return (redc_scope){outer->evaluator, outer, index, value, lanes, NULL, outer->may_fork, NULL};
 }
 
@@ -78,14 +78,16 @@ int64_t redc_index_value(const redc_scope *scope, const redc_loop_index *index);
 // A space's rows run along the index at position `along`.
 int64_t redc_row_count(const redc_space *space, int along);
 // Gives the other indices their values in one row, using a scope of `storage` for each.
-const redc_scope *redc_enter_row(const redc_scope *outer, const redc_space *space, int along,
-                                 int64_t row, redc_scope *storage);
+const redc_scope *redc_scope_of_row(const redc_scope *outer, const redc_space *space, int along,
+                                    int64_t row, redc_scope *storage);
 // Where the scope's first lane lies in a hoisted reduction's tables, and the stride between lanes.
 int64_t redc_hoisted_offset(const redc_scope *scope, const redc_hoisted *hoisted, int64_t *stride);
 
 // Evaluates it afresh for each lane.
-void redc_reduce(const redc_scope *scope, const redc_reduction *reduction, redc_batch *fields);
+void redc_evaluate_reduction(const redc_scope *scope, const redc_reduction *reduction,
+                             redc_batch *fields);
 // Fills a scan's tables in linear time.
-void redc_scan(const redc_scope *root, const redc_reduction *reduction, const redc_hoisted *into);
+void redc_evaluate_scan(const redc_scope *root, const redc_reduction *reduction,
+                        const redc_hoisted *into);
 
 #endif

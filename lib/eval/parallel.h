@@ -6,8 +6,8 @@
 
 typedef void redc_task(void *context, int64_t begin, int64_t end);
 
-// Covers 0 to `count` with calls of `task`, each on `step` numbers but for the last. Where the calls
-// begin and end does not depend on the machine.
+// Covers 0 to `count` with calls of `task`, each on `step` numbers but for the last. Where the
+// calls begin and end does not depend on the machine.
 void redc_in_parallel(int64_t count, int64_t step, redc_task *task, void *context);
 
 #endif

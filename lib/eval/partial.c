@@ -45,8 +45,8 @@ static redc_estimate finish_sum(redc_element type, const redc_partial *p, redc_t
   if (trees.blind) // by Hoeffding's inequality, a subset exceeds this once in 10^55
     reach = redc_smaller(reach, fabs(total) + 16 * sqrt(p->sum.squares));
   if (error > 0 || !(reach * redc_roundoff(type) < p->sum.grain))
-    error += tree_depth(p, trees) * redc_roundoff(type) *
-             (p->sum.positive + p->sum.negative + error);
+    error +=
+        tree_depth(p, trees) * redc_roundoff(type) * (p->sum.positive + p->sum.negative + error);
   return redc_settle_real(type, total, error);
 }
 
@@ -67,7 +67,8 @@ static inline redc_partial one_factor(redc_estimate x) {
   double magnitude = x.real != 0 && isfinite(x.real) ? fabs(x.real) : 1;
   return (redc_partial){1, x,
                         .product = {redc_larger(1, magnitude), redc_smaller(1, magnitude),
-                                    magnitude / grain_of(magnitude), magnitude != 1 || x.error > 0}};
+                                    magnitude / grain_of(magnitude),
+                                    magnitude != 1 || x.error > 0}};
 }
 
 static double product_error(double a, double a_error, double b, double b_error) {
@@ -103,9 +104,9 @@ static redc_estimate finish_product(redc_element type, const redc_partial *p) {
 
 static inline void merge_best(redc_element type, bool is_max, redc_partial *a,
                               const redc_partial *b) {
-  bool replaces = redc_beats(type, is_max, b->value, a->value) ||
-                  (b->best.position < a->best.position &&
-                   !redc_beats(type, is_max, a->value, b->value));
+  bool replaces =
+      redc_beats(type, is_max, b->value, a->value) ||
+      (b->best.position < a->best.position && !redc_beats(type, is_max, a->value, b->value));
   redc_estimate loser = replaces ? a->value : b->value;
   double reach = (is_max ? 1 : -1) * redc_as_real(type, loser) + loser.error;
   a->best.rival = redc_larger(redc_larger(a->best.rival, b->best.rival), reach);
@@ -118,8 +119,7 @@ static inline void merge_best(redc_element type, bool is_max, redc_partial *a,
 
 static redc_estimate finish_best(redc_element type, bool is_max, const redc_partial *p) {
   double least = (is_max ? 1 : -1) * redc_as_real(type, p->value) - p->value.error;
-  bool in_doubt =
-      isinf(p->best.worst_error) || (p->best.worst_error > 0 && p->best.rival >= least);
+  bool in_doubt = isinf(p->best.worst_error) || (p->best.worst_error > 0 && p->best.rival >= least);
   return (redc_estimate){.bits = (uint64_t)p->best.position, .error = in_doubt ? INFINITY : 0};
 }
 
@@ -187,7 +187,8 @@ static inline redc_partial one(redc_reduction_kind kind, redc_estimate x, int64_
   case REDC_REDUCTION_ARGMIN:
   case REDC_REDUCTION_ARGMAX: return (redc_partial){1, x, .best = {position, -INFINITY, x.error}};
   case REDC_REDUCTION_VAR:
-    return (redc_partial){1, {.real = x.real, .error = x.error * x.error}, .deviations = x.real * 0};
+    return (redc_partial){
+        1, {.real = x.real, .error = x.error * x.error}, .deviations = x.real * 0};
   default: return (redc_partial){1, x, .scaled = 1};
   }
 }
@@ -214,16 +215,18 @@ static inline void merge(redc_reduction_kind kind, redc_element type, redc_parti
   a->count += b->count;
 }
 
-void redc_merge(const redc_reduction *reduction, redc_partial *partial, const redc_partial *other) {
+void redc_partial_merge(const redc_reduction *reduction, redc_partial *partial,
+                        const redc_partial *other) {
   if (!partial->count)
     *partial = *other;
   else if (other->count)
     merge(reduction->kind, operand_type(reduction), partial, other);
 }
 
-__attribute__((flatten)) bool redc_absorb(const redc_reduction *reduction, redc_partial *partial,
-                                          const redc_batch *elements, const redc_batch *mask,
-                                          const redc_batch *positions, int begin, int end) {
+__attribute__((flatten)) bool redc_partial_absorb(const redc_reduction *reduction,
+                                                  redc_partial *partial, const redc_batch *elements,
+                                                  const redc_batch *mask,
+                                                  const redc_batch *positions, int begin, int end) {
   redc_reduction_kind kind = reduction->kind;
   redc_element type = operand_type(reduction);
   redc_partial run = {0};
@@ -246,13 +249,13 @@ __attribute__((flatten)) bool redc_absorb(const redc_reduction *reduction, redc_
       run = next;
   }
   redc_partial whole = run; // lets `run` stay in registers
-  redc_merge(reduction, partial, &whole);
+  redc_partial_merge(reduction, partial, &whole);
   return true;
 }
 
 static redc_estimate when_empty(redc_reduction_kind kind, redc_element type) {
   switch (kind) {
-  case REDC_REDUCTION_PROD: return redc_convert(REDC_I64, type, (redc_estimate){.bits = 1});
+  case REDC_REDUCTION_PROD: return redc_estimate_cast(REDC_I64, type, (redc_estimate){.bits = 1});
   case REDC_REDUCTION_MIN:
   case REDC_REDUCTION_ALL: return redc_exact_value(type, redc_highest_bits(type));
   case REDC_REDUCTION_MAX:
@@ -266,8 +269,8 @@ static redc_estimate when_empty(redc_reduction_kind kind, redc_element type) {
   }
 }
 
-redc_estimate redc_finish(const redc_reduction *reduction, const redc_partial *partial,
-                          redc_trees trees) {
+redc_estimate redc_partial_finish(const redc_reduction *reduction, const redc_partial *partial,
+                                  redc_trees trees) {
   redc_reduction_kind kind = reduction->kind;
   redc_element type = operand_type(reduction);
   if (!partial->count)

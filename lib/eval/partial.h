@@ -40,10 +40,12 @@ typedef struct {
 
 // Adds lanes `begin` to `end`. Each of `mask` and `positions` may be null. False if which elements
 // count is in doubt, so that nothing bounds the result.
-bool redc_absorb(const redc_reduction *reduction, redc_partial *partial, const redc_batch *elements,
-                 const redc_batch *mask, const redc_batch *positions, int begin, int end);
-void redc_merge(const redc_reduction *reduction, redc_partial *partial, const redc_partial *other);
-redc_estimate redc_finish(const redc_reduction *reduction, const redc_partial *partial,
-                          redc_trees trees);
+bool redc_partial_absorb(const redc_reduction *reduction, redc_partial *partial,
+                         const redc_batch *elements, const redc_batch *mask,
+                         const redc_batch *positions, int begin, int end);
+void redc_partial_merge(const redc_reduction *reduction, redc_partial *partial,
+                        const redc_partial *other);
+redc_estimate redc_partial_finish(const redc_reduction *reduction, const redc_partial *partial,
+                                  redc_trees trees);
 
 #endif

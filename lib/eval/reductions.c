@@ -51,7 +51,7 @@ static void merge(const redc_scope *scope, const redc_reduction *reduction, accu
                   const accumulator *other, bool other_is_left) {
   total->in_doubt |= other->in_doubt;
   if (!reduction->reducer)
-    redc_merge(reduction, &total->partial, &other->partial);
+    redc_partial_merge(reduction, &total->partial, &other->partial);
   else if (other->partial.count)
     combine(scope, reduction->reducer, total, other->fields, other_is_left);
 }
@@ -76,8 +76,9 @@ static void absorb(const redc_scope *scope, const redc_reduction *reduction, acc
                    const elements *batch, int begin, int end, bool on_left) {
   const redc_batch *mask = reduction->mask ? &batch->mask : NULL;
   if (!reduction->reducer) {
-    total->in_doubt |= !redc_absorb(reduction, &total->partial, batch->operands, mask,
-                                    reduction->position ? &batch->positions : NULL, begin, end);
+    total->in_doubt |=
+        !redc_partial_absorb(reduction, &total->partial, batch->operands, mask,
+                             reduction->position ? &batch->positions : NULL, begin, end);
     return;
   }
   for (int i = begin; i < end; i++) {
@@ -95,7 +96,7 @@ static void finish(const redc_scope *scope, const redc_reduction *reduction,
   for (int f = 0; f < reduction->operands.count; f++) {
     redc_estimate *result = &fields[f].lanes[lane];
     if (!reduction->reducer) {
-      *result = redc_finish(reduction, &total->partial, scope->evaluator->trees);
+      *result = redc_partial_finish(reduction, &total->partial, scope->evaluator->trees);
     } else {
       const redc_field *field = &reduction->reducer->fields.items[f];
       *result = total->partial.count ? total->fields[f]
@@ -153,7 +154,7 @@ static void reduce_last_index(const redc_scope *scope, const redc_reduction *red
   elements batch;
   batch.operands = operands;
   for (int lanes; (lanes = redc_lanes_until(range.begin, range.end)); range.begin += lanes) {
-    redc_scope inner = redc_enter(scope, index, range.begin, lanes);
+    redc_scope inner = redc_scope_with(scope, index, range.begin, lanes);
     evaluate_elements(&inner, reduction, &batch);
     absorb(scope, reduction, total, &batch, 0, lanes, false);
   }
@@ -170,7 +171,7 @@ static void reduce_range(const redc_scope *scope, const redc_reduction *reductio
     return;
   }
   for (int64_t value = range.begin; value < range.end; value++) {
-    redc_scope inner = redc_enter(scope, reduction->indices.items[level], value, 1);
+    redc_scope inner = redc_scope_with(scope, reduction->indices.items[level], value, 1);
     redc_range next = redc_evaluate_range(&inner, reduction->indices.items[level + 1]);
     reduce_range(&inner, reduction, level + 1, next, total);
   }
@@ -183,7 +184,8 @@ static int position_of(redc_loop_indices indices, const redc_loop_index *index) 
   return position;
 }
 
-void redc_reduce(const redc_scope *scope, const redc_reduction *reduction, redc_batch *fields) {
+void redc_evaluate_reduction(const redc_scope *scope, const redc_reduction *reduction,
+                             redc_batch *fields) {
   int count = position_of(reduction->free_indices, scope->index) < 0 ? 1 : scope->lanes;
   for (int f = 0; f < reduction->operands.count; f++)
     fields[f].count = count;
@@ -252,7 +254,7 @@ static void scan_batch(const scan *s, int64_t begin, int lanes, accumulator *tot
   if (!begin) // the first step alone may take many
     take_at_once(s, 0, 1, total);
   redc_range ks = taken_by(s, begin ? begin : 1, begin + lanes);
-  redc_scope inner = redc_enter(s->scope, s->k, ks.begin, (int)redc_range_length(ks));
+  redc_scope inner = redc_scope_with(s->scope, s->k, ks.begin, (int)redc_range_length(ks));
   if (inner.lanes)
     evaluate_elements(&inner, s->reduction, &batch);
   for (int i = 0; i < lanes; i++) {
@@ -263,7 +265,7 @@ static void scan_batch(const scan *s, int64_t begin, int lanes, accumulator *tot
     finish(s->scope, s->reduction, total, results, i);
   }
   int64_t stride, j = s->descends ? s->js.end - 1 - begin : s->js.begin + begin;
-  redc_scope first = redc_enter(s->scope, s->k->bounded_by, j, 1);
+  redc_scope first = redc_scope_with(s->scope, s->k->bounded_by, j, 1);
   int64_t offset = redc_hoisted_offset(&first, s->into, &stride);
   for (int f = 0; f < count; f++)
     redc_table_store(s->into->fields[f], lanes, offset, s->descends ? -stride : stride,
@@ -280,7 +282,8 @@ static void scan_piece(void *context, int64_t begin, int64_t end) {
 // A row that has the processors to itself is reduced piece by piece, and then each piece is scanned
 // from the total before it.
 static void scan_row(scan s) {
-  redc_scope widest = redc_enter(s.scope, s.k->bounded_by, s.descends ? s.js.begin : s.js.end - 1, 1);
+  redc_scope widest =
+      redc_scope_with(s.scope, s.k->bounded_by, s.descends ? s.js.begin : s.js.end - 1, 1);
   s.ks = redc_evaluate_range(&widest, s.k);
   int64_t steps = redc_range_length(s.js);
   accumulator only, *starts = NULL;
@@ -305,18 +308,24 @@ static void scan_rows(void *context, int64_t begin, int64_t end) {
   for (int64_t row = begin; row < end; row++) {
     redc_scope storage[REDC_MAX_LIVE_INDICES];
     scan s = *all;
-    s.scope = redc_enter_row(all->scope, &s.into->space, s.along, row, storage);
+    s.scope = redc_scope_of_row(all->scope, &s.into->space, s.along, row, storage);
     scan_row(s);
   }
 }
 
-void redc_scan(const redc_scope *root, const redc_reduction *reduction, const redc_hoisted *into) {
+void redc_evaluate_scan(const redc_scope *root, const redc_reduction *reduction,
+                        const redc_hoisted *into) {
   const redc_loop_index *k = reduction->indices.items[0];
   int along = position_of(into->space.indices, k->bounded_by);
   int64_t rows = redc_row_count(&into->space, along);
   redc_scope scope = *root;
   scope.may_fork = rows < 8;
-  scan all = {&scope, reduction, into, k, along, .descends = k->bound >= REDC_BOUND_GREATER,
+  scan all = {&scope,
+              reduction,
+              into,
+              k,
+              along,
+              .descends = k->bound >= REDC_BOUND_GREATER,
               .js = into->space.ranges[along]};
   redc_in_parallel(rows, scope.may_fork ? 8 : rows / PIECES + 1, scan_rows, &all);
 }

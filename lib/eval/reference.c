@@ -42,7 +42,7 @@ static void store_target(const redc_scope *scope, const redc_destination *target
   }
   redc_estimate stored[REDC_BATCH_LANES];
   for (int i = 0; i < scope->lanes; i++)
-    stored[i] = redc_convert(type, target->tensor->element, redc_lane(value, i));
+    stored[i] = redc_estimate_cast(type, target->tensor->element, redc_lane(value, i));
   redc_table_store(table, scope->lanes, offset, stride, stored);
 }
 
@@ -61,7 +61,7 @@ static void sweep_statement(const redc_scope *scope, const redc_statement *state
 static void sweep_reduction(const redc_scope *scope, const redc_reduction *reduction,
                             const redc_hoisted *into) {
   redc_batch fields[reduction->operands.count];
-  redc_reduce(scope, reduction, fields);
+  redc_evaluate_reduction(scope, reduction, fields);
   int64_t stride, offset = redc_hoisted_offset(scope, into, &stride);
   for (int f = 0; f < reduction->operands.count; f++)
     redc_table_store(into->fields[f], scope->lanes, offset, stride, fields[f].lanes);
@@ -74,9 +74,10 @@ static void sweep_points(void *context, int64_t begin, int64_t end) {
     int64_t column = begin % s->row_length, row_end = begin - column + s->row_length;
     redc_scope storage[REDC_MAX_LIVE_INDICES], scope = s->root;
     if (last >= 0)
-      scope = redc_enter(redc_enter_row(&s->root, s->space, last, begin / s->row_length, storage),
-                         s->space->indices.items[last], s->space->ranges[last].begin + column,
-                         redc_lanes_until(begin, end < row_end ? end : row_end));
+      scope = redc_scope_with(
+          redc_scope_of_row(&s->root, s->space, last, begin / s->row_length, storage),
+          s->space->indices.items[last], s->space->ranges[last].begin + column,
+          redc_lanes_until(begin, end < row_end ? end : row_end));
     if (s->statement)
       sweep_statement(&scope, s->statement);
     else
@@ -133,7 +134,7 @@ static bool hoist(const reference *r, const redc_expr *expr) {
       return out_of_memory(r, expr->location, "this reduction");
   }
   if (reduction->is_scan)
-    redc_scan(&r->root, reduction, hoisted);
+    redc_evaluate_scan(&r->root, reduction, hoisted);
   else
     run_sweep(r, (sweep){.space = &hoisted->space, .reduction = reduction, .hoisted = hoisted});
   r->evaluator.hoisted[reduction->indices.items[0]->id] = hoisted;
@@ -159,7 +160,8 @@ static bool hoist_within(const reference *r, const redc_expr *expr, int live) {
   for (int f = 0; f < reduction->operands.count; f++)
     fits = fits && hoist_within(r, reduction->operands.items[f], inside);
   fits = fits && hoist_within(r, reduction->mask, inside);
-  return fits && (reduction->is_scan || reduction->free_indices.count < live ? hoist(r, expr) : true);
+  return fits &&
+         (reduction->is_scan || reduction->free_indices.count < live ? hoist(r, expr) : true);
 }
 
 // ---- A kernel ----

@@ -11,7 +11,8 @@ typedef struct {
   bool has_random_signs; // the inputs are generated, with signs that no kernel can foresee
 } redc_reference_options;
 
-// Whether the call has the kernel's open sizes, and its arguments' ranks. All that follows needs it.
+// Whether the call has the kernel's open sizes, and its arguments' ranks. All that follows needs
+// it.
 bool redc_call_suits(const redc_checked_kernel *kernel, const redc_call *call);
 
 // A table for each of the call's arguments, in their order: the outputs' hold what is expected.
@@ -30,7 +31,7 @@ typedef struct {
   redc_estimate found, expected;
 } redc_verdict;
 
-redc_verdict redc_compare(redc_arena *arena, const redc_call_argument *output,
-                          const redc_table *expected);
+redc_verdict redc_compare_output(redc_arena *arena, const redc_call_argument *output,
+                                 const redc_table *expected);
 
 #endif
