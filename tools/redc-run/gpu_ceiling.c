@@ -19,7 +19,9 @@ static const struct {
 
 // ---- The kernels. Each takes a source, a destination, and a count of 16-byte vectors. ----
 
-static const char preamble[] = "(.param .u64 from, .param .u64 to, .param .u64 count) {\n"
+// Without the bounds, ptxas saves registers by keeping fewer loads in flight.
+static const char preamble[] = "(.param .u64 from, .param .u64 to, .param .u64 count)\n"
+                               ".maxntid 512 .minnctapersm 2 {\n"
                                "  .reg .pred %more;\n"
                                "  .reg .b32 %word, %sum, %x<8>, %y<8>, %z<8>, %w<8>;\n"
                                "  .reg .b64 %from, %to, %count, %last, %threads, %block, %blocks;\n"
