@@ -1,0 +1,356 @@
+// A stand-in for libcuda.so.1. Device memory is host memory, time is a counter, and it aborts on
+// what the real driver would refuse, or on a leak.
+//
+// It runs no PTX. It acts out the ceiling's kernels and the kernel of twice.red, and shows every
+// other launch to `mock_on_launch`. MOCK_FAULT spoils `twice`; MOCK_PTX names a file for the last
+// PTX.
+#include "runtime/driver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DRIVER(name, symbol, parameters) unsigned symbol parameters;
+#include "runtime/driver.def"
+#undef DRIVER
+
+#define REQUIRE(condition)                                                                         \
+  ((condition) ? (void)0 : (fprintf(stderr, "mock driver: %s\n", #condition), abort()))
+
+enum { CACHE_BYTES = 1 << 16, BYTES_PER_MICROSECOND = 1000, MOST = 256 };
+enum {
+  INVALID_VALUE = 1,
+  INVALID_CONTEXT = 201,
+  INVALID_PTX = 218,
+  NOT_FOUND = 500,
+  ILLEGAL = 700
+};
+
+struct CUfunc_st {
+  char name[64];
+  int max_dynamic_shared, non_portable_cluster;
+};
+struct CUmod_st {
+  char *ptx;
+  int count;
+  struct CUfunc_st functions[MOST];
+};
+struct CUgraph_st {
+  double microseconds;
+  int calls;
+  size_t read;
+  cuda_address last_input;
+};
+struct CUevent_st {
+  double microseconds;
+};
+
+void (*mock_on_launch)(const char *name, unsigned grid, unsigned block, unsigned shared,
+                       int non_portable_cluster, cuda_stream stream, void **parameters);
+
+static struct {
+  cuda_address start;
+  size_t bytes;
+} allocations[MOST];
+static _Thread_local cuda_context current;
+static cuda_graph capturing;
+static double now;
+static int live;
+static unsigned sticky;
+
+static void *create(size_t bytes) {
+  live++;
+  return calloc(1, bytes);
+}
+
+static unsigned destroy(void *object) {
+  REQUIRE(object);
+  live--;
+  free(object);
+  return 0;
+}
+
+static void *memory(cuda_address start, size_t bytes) {
+  for (int i = 0; i < MOST; i++)
+    if (start >= allocations[i].start &&
+        start + bytes <= allocations[i].start + allocations[i].bytes)
+      return (void *)start;
+  REQUIRE(!"an access stays inside an allocation");
+  return NULL;
+}
+
+static bool has_fault(const char *name) {
+  return getenv("MOCK_FAULT") && !strcmp(getenv("MOCK_FAULT"), name);
+}
+
+// ---- Devices and modules ----
+
+unsigned cuGetErrorName(unsigned result, const char **name) {
+  *name = result == INVALID_CONTEXT ? "CUDA_ERROR_INVALID_CONTEXT"
+          : result == INVALID_PTX   ? "CUDA_ERROR_INVALID_PTX"
+          : result == NOT_FOUND     ? "CUDA_ERROR_NOT_FOUND"
+          : result == ILLEGAL       ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+                                    : NULL;
+  return *name ? 0 : INVALID_VALUE;
+}
+
+unsigned cuInit(unsigned flags) {
+  return has_fault("no-device") ? 100 : flags;
+}
+
+unsigned cuDeviceGet(int *device, int ordinal) {
+  *device = ordinal;
+  return 0;
+}
+
+unsigned cuDeviceGetName(char *name, int length, int device) {
+  snprintf(name, (size_t)length, "Mock GPU %d", device);
+  return 0;
+}
+
+unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
+  switch (attribute) {
+  case REDC_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 2; return 0;
+  case REDC_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = CACHE_BYTES; return 0;
+  case REDC_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; return 0;
+  case REDC_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; return 0;
+  default: return INVALID_VALUE;
+  }
+}
+
+unsigned cuDevicePrimaryCtxRetain(cuda_context *context, int device) {
+  *context = (cuda_context)&now;
+  return 0;
+}
+
+unsigned cuDevicePrimaryCtxRelease_v2(int device) {
+  REQUIRE(live == 0);
+  return 0;
+}
+
+unsigned cuCtxSetCurrent(cuda_context context) {
+  current = context;
+  return 0;
+}
+
+unsigned cuCtxGetDevice(int *device) {
+  *device = 0;
+  return current ? 0 : INVALID_CONTEXT;
+}
+
+unsigned cuModuleLoadDataEx(cuda_module *module, const void *ptx, unsigned count, unsigned *options,
+                            void **values) {
+  REQUIRE(count == 2 && options[0] == REDC_CU_JIT_ERROR_LOG_BUFFER);
+  if (!strstr(ptx, ".version")) {
+    snprintf(values[0], (size_t)values[1], "Missing .version directive");
+    return INVALID_PTX;
+  }
+  FILE *copy = getenv("MOCK_PTX") ? fopen(getenv("MOCK_PTX"), "w") : NULL;
+  if (copy) {
+    fputs(ptx, copy);
+    fclose(copy);
+  }
+  if (sticky)
+    return sticky;
+  *module = create(sizeof **module);
+  (*module)->ptx = strdup(ptx);
+  return 0;
+}
+
+unsigned cuModuleUnload(cuda_module module) {
+  free(module->ptx);
+  return destroy(module);
+}
+
+unsigned cuModuleGetFunction(cuda_function *function, cuda_module module, const char *name) {
+  char entry[128];
+  snprintf(entry, sizeof entry, ".entry %s(", name);
+  if (!strstr(module->ptx, entry))
+    return NOT_FOUND;
+  int i = 0;
+  while (i < module->count && strcmp(module->functions[i].name, name))
+    i++;
+  module->count += i == module->count;
+  *function = &module->functions[i];
+  snprintf((*function)->name, sizeof(*function)->name, "%s", name);
+  return 0;
+}
+
+unsigned cuFuncSetAttribute(cuda_function function, unsigned attribute, int value) {
+  if (attribute == REDC_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    function->max_dynamic_shared = value;
+  else if (attribute == REDC_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+    function->non_portable_cluster = value;
+  else
+    return INVALID_VALUE;
+  return 0;
+}
+
+unsigned cuFuncGetAttribute(int *value, unsigned attribute, cuda_function function) {
+  *value = attribute == REDC_CU_FUNC_ATTRIBUTE_NUM_REGS ? 40 : 8;
+  return 0;
+}
+
+// ---- Launches ----
+
+// A graph only keeps time. Work costs a microsecond more than its bytes take.
+static void spend(cuda_address input, size_t read, size_t written, double slowness) {
+  double cost = 1 + slowness * (double)(read + written) / BYTES_PER_MICROSECOND;
+  if (!capturing) {
+    now += cost;
+    return;
+  }
+  REQUIRE(input != capturing->last_input);
+  *capturing = (struct CUgraph_st){capturing->microseconds + cost, capturing->calls + 1,
+                                   capturing->read + read, input};
+}
+
+// One launch shape is the fastest, and the ceiling must find it.
+static void run_bare(const char *name, unsigned block, void **parameters) {
+  cuda_address from = *(cuda_address *)parameters[0], to = *(cuda_address *)parameters[1];
+  size_t bytes = 16 * *(size_t *)parameters[2], written = *name == 'r' ? 0 : bytes;
+  memory(from, bytes);
+  memory(to, written ? written : 4);
+  spend(from, bytes, written, strstr(name, "4_streaming") && block == 128 ? 1 : 1.5);
+}
+
+static void run_twice(void **parameters) {
+  static int launches;
+  size_t count = *(size_t *)parameters[2], bytes = count * sizeof(float);
+  const float *x = memory(*(cuda_address *)parameters[0], bytes);
+  float *y = memory(*(cuda_address *)parameters[1], bytes);
+  spend((cuda_address)x, bytes, bytes, 2);
+  for (size_t i = 0; !capturing && i < count - has_fault("unwritten"); i++)
+    y[i] = 2 * x[i];
+  if (has_fault("race"))
+    y[1] += (float)launches++;
+  if (has_fault("crash") && count == 13)
+    sticky = ILLEGAL;
+}
+
+unsigned cuLaunchKernel(cuda_function function, unsigned grid, unsigned grid_y, unsigned grid_z,
+                        unsigned block, unsigned block_y, unsigned block_z, unsigned shared,
+                        cuda_stream stream, void **parameters, void **extra) {
+  REQUIRE(grid >= 1 && grid <= INT32_MAX && block >= 1 && block <= 1024 && !extra);
+  REQUIRE(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1);
+  REQUIRE(shared <= 48 * 1024 || shared <= (unsigned)function->max_dynamic_shared);
+  const char *name = function->name;
+  if (mock_on_launch)
+    mock_on_launch(name, grid, block, shared, function->non_portable_cluster, stream, parameters);
+  else if (!strncmp(name, "twice_", 6))
+    run_twice(parameters);
+  else if (!strncmp(name, "read_", 5) || !strncmp(name, "copy_", 5) || !strcmp(name, "scramble"))
+    run_bare(name, block, parameters);
+  return 0;
+}
+
+// ---- Memory ----
+
+unsigned cuMemAlloc_v2(cuda_address *address, size_t bytes) {
+  REQUIRE(bytes && !capturing);
+  int i = 0;
+  while (allocations[i].start)
+    i++;
+  live++;
+  *address = allocations[i].start = (cuda_address)aligned_alloc(256, (bytes + 255) / 256 * 256);
+  allocations[i].bytes = bytes;
+  return 0;
+}
+
+unsigned cuMemFree_v2(cuda_address address) {
+  for (int i = 0; i < MOST; i++)
+    if (allocations[i].start == address)
+      allocations[i].start = allocations[i].bytes = 0;
+  return destroy((void *)address);
+}
+
+unsigned cuMemcpyHtoD_v2(cuda_address to, const void *from, size_t bytes) {
+  REQUIRE(!capturing);
+  memcpy(memory(to, bytes), from, bytes);
+  return sticky;
+}
+
+unsigned cuMemcpyDtoH_v2(void *to, cuda_address from, size_t bytes) {
+  REQUIRE(!capturing);
+  memcpy(to, memory(from, bytes), bytes);
+  return sticky;
+}
+
+unsigned cuMemcpyDtoD_v2(cuda_address to, cuda_address from, size_t bytes) {
+  REQUIRE(to >= from + bytes || from >= to + bytes);
+  return cuMemcpyHtoD_v2(to, memory(from, bytes), bytes);
+}
+
+unsigned cuMemsetD8_v2(cuda_address to, unsigned char byte, size_t bytes) {
+  REQUIRE(!capturing);
+  memset(memory(to, bytes), byte, bytes);
+  return sticky;
+}
+
+// ---- Streams, graphs and events ----
+
+unsigned cuStreamCreate(cuda_stream *stream, unsigned flags) {
+  *stream = create(1);
+  return 0;
+}
+
+unsigned cuStreamDestroy_v2(cuda_stream stream) {
+  return destroy(stream);
+}
+
+unsigned cuStreamSynchronize(cuda_stream stream) {
+  REQUIRE(!capturing);
+  return sticky;
+}
+
+unsigned cuStreamBeginCapture_v2(cuda_stream stream, unsigned mode) {
+  REQUIRE(stream && !capturing);
+  capturing = create(sizeof *capturing);
+  return 0;
+}
+
+unsigned cuStreamEndCapture(cuda_stream stream, cuda_graph *graph) {
+  *graph = capturing;
+  capturing = NULL;
+  return 0;
+}
+
+unsigned cuGraphInstantiateWithFlags(cuda_executable *executable, cuda_graph graph,
+                                     unsigned long long flags) {
+  REQUIRE(!graph->calls ||
+          (graph->calls >= 10 && (graph->read > 4 * CACHE_BYTES || graph->calls == 2048)));
+  *executable = memcpy(create(sizeof *graph), graph, sizeof *graph);
+  return 0;
+}
+
+unsigned cuGraphLaunch(cuda_executable executable, cuda_stream stream) {
+  now += ((cuda_graph)executable)->microseconds;
+  return 0;
+}
+
+unsigned cuGraphDestroy(cuda_graph graph) {
+  return destroy(graph);
+}
+
+unsigned cuGraphExecDestroy(cuda_executable executable) {
+  return destroy(executable);
+}
+
+unsigned cuEventCreate(cuda_event *event, unsigned flags) {
+  *event = create(sizeof **event);
+  return 0;
+}
+
+unsigned cuEventDestroy_v2(cuda_event event) {
+  return destroy(event);
+}
+
+unsigned cuEventRecord(cuda_event event, cuda_stream stream) {
+  event->microseconds = now;
+  return 0;
+}
+
+unsigned cuEventElapsedTime(float *milliseconds, cuda_event start, cuda_event end) {
+  *milliseconds = (float)((end->microseconds - start->microseconds) / 1000);
+  return 0;
+}
