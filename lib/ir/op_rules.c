@@ -1,0 +1,501 @@
+// What ops.def says of each op, as checks: where it stands, and the types it takes and gives.
+// A table says most of it, and a function for each family of ops says the rest.
+#include "ir/verifier.h"
+
+#include <inttypes.h>
+
+enum { MAX_RANK = 8 };
+
+// ---- Types ----
+
+static bool is_scalar(redc_type type, redc_element element) {
+  return redc_same_type(type, redc_scalar(element));
+}
+
+// Gives what a letter of a pattern asks for, if the type is not that.
+static const char *mismatch(char letter, redc_type type) {
+  switch (letter) {
+  case 'x': return is_scalar(type, REDC_I64) ? NULL : "i64";
+  case 'i': return is_scalar(type, REDC_I32) ? NULL : "i32";
+  case 'u': return is_scalar(type, REDC_U32) ? NULL : "u32";
+  case 'b': return is_scalar(type, REDC_BOOL) ? NULL : "bool";
+  case 'n': return is_scalar(type, REDC_I64) || is_scalar(type, REDC_I32) ? NULL : "i64 or i32";
+  case 'w': return is_scalar(type, REDC_I32) || is_scalar(type, REDC_U32) ? NULL : "i32 or u32";
+  case 's': return type.slots == 1 && !type.is_buffer ? NULL : "a scalar";
+  case 't': return type.slots > 1 ? NULL : "a tile";
+  case 'v': return !type.is_buffer ? NULL : "a scalar or a tile";
+  default: return type.is_buffer ? NULL : "a buffer";
+  }
+}
+
+static bool reject_type(redc_verifier *v, const char *role, int position, const char *wanted,
+                        redc_type found) {
+  return redc_reject(v, "needs %s as %s %d, not %s", wanted, role, position + 1,
+                     redc_type_name(v->scratch, found));
+}
+
+// A pattern has a letter for each value; a final `*` lets the one before it stand any number of
+// times.
+static bool match(redc_verifier *v, const char *role, redc_values values, const char *pattern) {
+  for (int i = 0; i < values.count; i++) {
+    if (!*pattern)
+      return redc_reject(v, "has too many %ss", role);
+    const char *wanted = mismatch(*pattern, values.items[i]->type);
+    if (wanted)
+      return reject_type(v, role, i, wanted, values.items[i]->type);
+    pattern += pattern[1] != '*';
+  }
+  return !*pattern || pattern[1] == '*' || redc_reject(v, "has too few %ss", role);
+}
+
+static bool has_type(redc_verifier *v, const char *role, redc_values values, int position,
+                     redc_type wanted) {
+  redc_type found = values.items[position]->type;
+  return redc_same_type(found, wanted) ||
+         reject_type(v, role, position, redc_type_name(v->scratch, wanted), found);
+}
+
+static bool operand_is(redc_verifier *v, int position, redc_type wanted) {
+  return has_type(v, "operand", v->op->operands, position, wanted);
+}
+
+static bool result_is(redc_verifier *v, int position, redc_type wanted) {
+  return has_type(v, "result", v->op->results, position, wanted);
+}
+
+static bool has_count(redc_verifier *v, const char *role, redc_values values, int wanted) {
+  return values.count == wanted || redc_reject(v, "needs %d %s%s, not %d", wanted, role,
+                                               wanted == 1 ? "" : "s", values.count);
+}
+
+static redc_type operand_type(const redc_verifier *v, int position) {
+  return redc_operand(v->op, position)->type;
+}
+
+static bool keeps_type(redc_verifier *v, const redc_op *op) {
+  return result_is(v, 0, redc_operand(op, 0)->type);
+}
+
+static bool stands_directly_in(redc_verifier *v, redc_opcode code) {
+  const redc_op *parent = v->op->parent->parent;
+  return (parent && parent->code == code) ||
+         redc_reject(v, "must stand directly in a %s", redc_info(code)->spelling);
+}
+
+// ---- The host ----
+
+static bool check_scalar(redc_verifier *v, const redc_op *op) {
+  if (op->operands.count > 1 || (op->operands.count && !redc_is_constant(redc_operand(op, 0))))
+    return redc_reject(v, "takes one constant as its default, or nothing");
+  return !op->operands.count || operand_is(v, 0, redc_result(op)->type);
+}
+
+static bool check_sizes(redc_verifier *v, const redc_op *op) {
+  for (int i = 0; i < op->operands.count; i++)
+    if (redc_is_constant(redc_operand(op, i)) && (int64_t)redc_operand(op, i)->bits < 0)
+      return redc_reject(v, "has a negative size as operand %d", i + 1);
+  return true;
+}
+
+static bool check_tensor(redc_verifier *v, const redc_op *op) {
+  if (op->operands.count % 2 || op->operands.count > 2 * MAX_RANK)
+    return redc_reject(v, "takes up to %d extents, then as many strides", MAX_RANK);
+  return check_sizes(v, op);
+}
+
+static bool check_overwrites(redc_verifier *v, const redc_op *op) {
+  if (!redc_defined_by(redc_operand(op, 0), REDC_OP_OUTPUT) ||
+      !redc_defined_by(redc_operand(op, 1), REDC_OP_INPUT))
+    return redc_reject(v, "takes an output, then an input");
+  return true;
+}
+
+// A buffer is always an op's result: nothing carries, yields or selects one.
+static redc_opcode buffer_kind(const redc_op *op) {
+  return redc_operand(op, 0)->op->code;
+}
+
+static bool check_guard_aligned(redc_verifier *v, const redc_op *op) {
+  if (buffer_kind(op) != REDC_OP_INPUT && buffer_kind(op) != REDC_OP_OUTPUT)
+    return redc_reject(v, "takes an input or an output");
+  return op->attributes[REDC_ATTR_BYTES] || redc_reject(v, "needs the attribute bytes");
+}
+
+static bool check_counters(redc_verifier *v, const redc_op *op) {
+  (void)op;
+  return result_is(v, 0, redc_buffer(REDC_U32));
+}
+
+static bool check_launch(redc_verifier *v, const redc_op *op) {
+  int block = op->attributes[REDC_ATTR_BLOCK];
+  v->launch = op;
+  v->shared_bytes = 0;
+  if (!block || block % REDC_WARP_SIZE)
+    return redc_reject(v, "needs a block of whole warps, not %d threads", block);
+  return check_sizes(v, op);
+}
+
+// ---- Memory ----
+
+static bool check_writable(redc_verifier *v, const redc_op *op) {
+  return buffer_kind(op) != REDC_OP_INPUT || redc_reject(v, "cannot change an input");
+}
+
+static bool check_subscripts(redc_verifier *v, const redc_op *op, int first) {
+  redc_opcode kind = buffer_kind(op);
+  if (kind != REDC_OP_INPUT && kind != REDC_OP_OUTPUT && kind != REDC_OP_TEMPORARY)
+    return redc_reject(v, "takes an input, an output or a temporary");
+  return has_count(v, "subscript", redc_slice(op->operands, first, op->operands.count - first),
+                   redc_extents(redc_operand(op, 0)).count);
+}
+
+static bool check_read(redc_verifier *v, const redc_op *op) {
+  return check_subscripts(v, op, 1) && result_is(v, 0, redc_scalar(operand_type(v, 0).element));
+}
+
+static bool check_write(redc_verifier *v, const redc_op *op) {
+  return check_subscripts(v, op, 2) && check_writable(v, op) &&
+         operand_is(v, 1, redc_scalar(operand_type(v, 0).element));
+}
+
+static bool check_global(redc_verifier *v, const redc_op *op) {
+  return buffer_kind(op) != REDC_OP_SHARED || redc_reject(v, "cannot take shared memory");
+}
+
+static bool check_load(redc_verifier *v, const redc_op *op) {
+  return result_is(v, 0, redc_tile(operand_type(v, 0).element, redc_result(op)->type.slots));
+}
+
+static bool check_store(redc_verifier *v, const redc_op *op) {
+  return check_writable(v, op) &&
+         operand_is(v, 3, redc_tile(operand_type(v, 0).element, operand_type(v, 3).slots));
+}
+
+static bool check_ticket(redc_verifier *v, const redc_op *op) {
+  return operand_is(v, 0, redc_buffer(REDC_U32)) && check_writable(v, op) && check_global(v, op);
+}
+
+static bool check_shared(redc_verifier *v, const redc_op *op) {
+  const redc_value *count = redc_operand(op, 0);
+  if (!redc_is_constant(count) || !count->bits || count->bits > INT32_MAX)
+    return redc_reject(v, "needs a constant, positive element count below 2^31");
+  int64_t bytes = (int64_t)count->bits * redc_element_bytes(redc_result(op)->type.element);
+  v->shared_bytes += (bytes + REDC_MAX_TILE_BYTES - 1) / REDC_MAX_TILE_BYTES * REDC_MAX_TILE_BYTES;
+  if (v->shared_bytes > v->target->shared_bytes)
+    return redc_reject(v, "brings the block to %" PRId64 " bytes, and sm_%d allows %d",
+                       v->shared_bytes, v->target->sm, v->target->shared_bytes);
+  return stands_directly_in(v, REDC_OP_LAUNCH);
+}
+
+static bool check_has_clusters(redc_verifier *v, const redc_op *op) {
+  (void)op;
+  return v->target->max_cluster > 1 ||
+         redc_reject(v, "needs clusters, which sm_%d lacks", v->target->sm);
+}
+
+static bool check_store_remote(redc_verifier *v, const redc_op *op) {
+  if (buffer_kind(op) != REDC_OP_SHARED)
+    return redc_reject(v, "takes shared memory");
+  return check_has_clusters(v, op) && check_store(v, op);
+}
+
+// ---- Control ----
+
+static bool check_points(redc_verifier *v, const redc_op *op) {
+  return has_count(v, "argument", op->regions[0]->arguments, op->operands.count) &&
+         (op->code == REDC_OP_NEST || stands_directly_in(v, REDC_OP_NEST));
+}
+
+static bool check_for(redc_verifier *v, const redc_op *op) {
+  const redc_value *step = redc_operand(op, 2);
+  redc_values arguments = op->regions[0]->arguments;
+  int carried = op->operands.count - 3;
+  if (!redc_is_constant(step) || (int64_t)step->bits <= 0)
+    return redc_reject(v, "needs a constant, positive step");
+  if (!has_count(v, "argument", arguments, 1 + carried) ||
+      !has_count(v, "result", op->results, carried))
+    return false;
+  for (int i = 0; i < carried; i++)
+    if (!result_is(v, i, operand_type(v, 3 + i)) ||
+        !has_type(v, "argument", arguments, 1 + i, operand_type(v, 3 + i)))
+      return false;
+  redc_type index = operand_type(v, 0);
+  return operand_is(v, 1, index) && operand_is(v, 2, index) &&
+         has_type(v, "argument", arguments, 0, index);
+}
+
+static bool check_yield(redc_verifier *v, const redc_op *op) {
+  const redc_op *parent = op->parent->parent;
+  if (op->next)
+    return redc_reject(v, "must end its region");
+  return !parent || redc_has(parent, REDC_TRAIT_REMOVABLE) ||
+         redc_reject(v, "cannot end a %s", redc_info(parent->code)->spelling);
+}
+
+// ---- Arithmetic and tiles ----
+
+static bool computes_on(const redc_op *op, redc_type type) {
+  bool is_extremum = op->code == REDC_OP_MIN || op->code == REDC_OP_MAX;
+  bool is_logic = op->code == REDC_OP_AND || op->code == REDC_OP_OR || op->code == REDC_OP_XOR ||
+                  op->code == REDC_OP_NOT;
+  if (type.slots > 1)
+    return redc_is_integer(type.element) ? is_extremum || is_logic
+                                         : is_extremum && redc_element_bytes(type.element) == 2;
+  if (type.element == REDC_BOOL)
+    return is_extremum || is_logic || redc_has(op, REDC_TRAIT_COMPARES);
+  if (redc_is_integer(type.element))
+    return !redc_has(op, REDC_TRAIT_FLOAT);
+  return redc_element_bytes(type.element) >= 4 && !redc_has(op, REDC_TRAIT_INTEGER);
+}
+
+static bool check_arithmetic(redc_verifier *v, const redc_op *op) {
+  redc_type type = operand_type(v, 0);
+  for (int i = 1; i < op->operands.count; i++)
+    if (!operand_is(v, i, type))
+      return false;
+  if (!computes_on(op, type))
+    return redc_reject(v, "does not take %s", redc_type_name(v->scratch, type));
+  return result_is(v, 0, redc_has(op, REDC_TRAIT_COMPARES) ? redc_scalar(REDC_BOOL) : type);
+}
+
+static bool check_select(redc_verifier *v, const redc_op *op) {
+  return operand_is(v, 1, redc_result(op)->type) && operand_is(v, 2, redc_result(op)->type);
+}
+
+static bool check_bitcast(redc_verifier *v, const redc_op *op) {
+  redc_type from = operand_type(v, 0), to = redc_result(op)->type;
+  if (redc_type_bytes(from) != redc_type_bytes(to) || from.element == REDC_BOOL ||
+      to.element == REDC_BOOL)
+    return redc_reject(v, "cannot make %s from %s", redc_type_name(v->scratch, to),
+                       redc_type_name(v->scratch, from));
+  return true;
+}
+
+static bool check_tile(redc_verifier *v, const redc_op *op) {
+  redc_type tile = redc_result(op)->type;
+  for (int i = 0; i < op->operands.count; i++)
+    if (!operand_is(v, i, redc_scalar(tile.element)))
+      return false;
+  return has_count(v, "operand", op->operands, tile.slots);
+}
+
+static bool check_extract(redc_verifier *v, const redc_op *op) {
+  redc_type tile = operand_type(v, 0);
+  int slots = redc_result(op)->type.slots;
+  if (op->attributes[REDC_ATTR_SLOT] + slots > tile.slots)
+    return redc_reject(v, "reaches past the %d slots of its tile", tile.slots);
+  return result_is(v, 0, redc_tile(tile.element, slots));
+}
+
+static bool check_add_across(redc_verifier *v, const redc_op *op) {
+  redc_type tile = redc_operand(op, 1)->type;
+  if (!redc_is_integer(tile.element) || redc_element_bytes(tile.element) > 2 ||
+      redc_type_bytes(tile) % 4)
+    return reject_type(v, "operand", 1, "whole words of 8- or 16-bit integers", tile);
+  return true;
+}
+
+// ---- Reducers ----
+
+static int field_count(const redc_op *op) {
+  int count = 0;
+  for (int i = 0; i < op->reducers.count; i++)
+    count += op->reducers.items[i]->identity.count;
+  return count;
+}
+
+// Whether the values are `before` others, `copies` times the op's fields, and `after` others.
+static bool are_fields(redc_verifier *v, const char *role, redc_values values, int before,
+                       int copies, int after) {
+  if (!has_count(v, role, values, before + copies * field_count(v->op) + after))
+    return false;
+  for (int position = before; copies > 0; copies--) {
+    for (int i = 0; i < v->op->reducers.count; i++) {
+      redc_values fields = v->op->reducers.items[i]->identity;
+      for (int field = 0; field < fields.count; field++)
+        if (!has_type(v, role, values, position++, fields.items[field]->type))
+          return false;
+    }
+  }
+  return true;
+}
+
+static bool keeps_fields(redc_verifier *v, const redc_op *op) {
+  return are_fields(v, "operand", op->operands, 0, 1, 0) &&
+         are_fields(v, "result", op->results, 0, 1, 0);
+}
+
+static bool check_reduce(redc_verifier *v, const redc_op *op) {
+  if (op->operands.count % 2)
+    return redc_reject(v, "takes a begin and an end for each index");
+  return has_count(v, "argument", op->regions[0]->arguments, op->operands.count / 2) &&
+         are_fields(v, "result", op->results, 0, 1, 0);
+}
+
+static bool check_prefix(redc_verifier *v, const redc_op *op) {
+  return stands_directly_in(v, REDC_OP_MAP) && keeps_fields(v, op);
+}
+
+static bool check_fold(redc_verifier *v, const redc_op *op) {
+  int copies = (op->operands.count - 1) / field_count(op);
+  return are_fields(v, "operand", op->operands, 1, copies < 2 ? 2 : copies, 0) &&
+         are_fields(v, "result", op->results, 0, 1, 0);
+}
+
+// ---- Threads together ----
+
+static int at_least_one(const redc_op *op, redc_attribute attribute) {
+  return op->attributes[attribute] ? op->attributes[attribute] : 1;
+}
+
+static bool check_team(redc_verifier *v, const redc_op *op) {
+  int span = at_least_one(op, REDC_ATTR_THREADS) * at_least_one(op, REDC_ATTR_STRIDE);
+  int block = v->launch->attributes[REDC_ATTR_BLOCK], cluster = at_least_one(op, REDC_ATTR_CLUSTER);
+  if (span > block)
+    return redc_reject(v, "spans %d threads of a block of %d", span, block);
+  if (cluster > 1 && cluster != v->launch->attributes[REDC_ATTR_CLUSTER])
+    return redc_reject(v, "has cluster = %d, unlike its launch", cluster);
+  if (op->attributes[REDC_ATTR_BLOCKS] > 1 &&
+      (cluster > 1 || op->attributes[REDC_ATTR_ALL] || op->code == REDC_OP_TEAM_SCAN))
+    return redc_reject(v, "cannot span blocks with a cluster, or give them all a result");
+  return are_fields(v, "operand", op->operands, 0, 1, 0);
+}
+
+static bool check_team_reduce(redc_verifier *v, const redc_op *op) {
+  return check_team(v, op) && are_fields(v, "result", op->results, 0, 1, 1) &&
+         result_is(v, op->results.count - 1, redc_scalar(REDC_BOOL));
+}
+
+static bool check_team_scan(redc_verifier *v, const redc_op *op) {
+  return check_team(v, op) && are_fields(v, "result", op->results, 0, 2, 0);
+}
+
+static bool check_lanes(redc_verifier *v, const redc_op *op) {
+  int span = at_least_one(op, REDC_ATTR_LANES) * at_least_one(op, REDC_ATTR_STRIDE);
+  return REDC_WARP_SIZE % span == 0 ||
+         redc_reject(v, "needs lanes and a stride that are powers of two, within one warp");
+}
+
+static bool check_warp_reduce(redc_verifier *v, const redc_op *op) {
+  return check_lanes(v, op) && keeps_fields(v, op);
+}
+
+// ---- The table ----
+
+enum {
+  KERNEL = REDC_IN_KERNEL,
+  VARIANT = REDC_IN_VARIANT,
+  NEST = REDC_IN_NEST,
+  LAUNCH = REDC_IN_LAUNCH,
+  DEVICE = NEST | LAUNCH,
+  CODE = DEVICE | REDC_IN_REDUCER,
+  ANYWHERE = CODE | KERNEL | VARIANT,
+};
+
+typedef enum { NO_REDUCER, ONE_REDUCER, REDUCERS } reducer_use;
+
+typedef struct {
+  unsigned places;
+  const char *operands, *results, *arguments; // patterns of the letters that `mismatch` knows
+  bool (*check)(redc_verifier *v, const redc_op *op);
+  reducer_use reducers;
+} rule;
+
+static const rule arithmetic_rule = {ANYWHERE, "v*", "v", "", check_arithmetic, NO_REDUCER};
+
+static const rule rules[REDC_OP_COUNT] = {
+#define RULE(name, where, ...) [REDC_OP_##name] = {.places = (where), __VA_ARGS__}
+    RULE(SIZE, KERNEL, "", "x", ""),
+    RULE(SCALAR, KERNEL, "s*", "s", "", check_scalar),
+    RULE(INPUT, KERNEL, "x*", "B", "", check_tensor),
+    RULE(OUTPUT, KERNEL, "x*", "B", "", check_tensor),
+    RULE(OVERWRITES, KERNEL, "BB", "", "", check_overwrites),
+    RULE(REQUIRE, KERNEL, "b", "", ""),
+    RULE(VARIANT, KERNEL, "", "", ""),
+    RULE(GUARD, VARIANT, "b", "", ""),
+    RULE(GUARD_ALIGNED, VARIANT, "B", "", "", check_guard_aligned),
+    RULE(TEMPORARY, VARIANT, "x*", "B", "", check_sizes),
+    RULE(WORKSPACE, VARIANT, "xx", "B", "", check_sizes),
+    RULE(COUNTERS, VARIANT, "", "B", "", check_counters),
+    RULE(NEST, VARIANT, "x*", "", "x*", check_points),
+    RULE(LAUNCH, VARIANT, "x", "", "", check_launch),
+    RULE(READ, NEST, "Bx*", "s", "", check_read),
+    RULE(WRITE, NEST, "Bsx*", "", "", check_write),
+    RULE(REDUCE, DEVICE, "xxx*", "s*", "x*", check_reduce, REDUCERS),
+    RULE(MAP, NEST, "xx*", "", "x*", check_points),
+    RULE(PREFIX, NEST, "s*", "s*", "", check_prefix, ONE_REDUCER),
+    RULE(FOR, CODE, "nnnv*", "v*", "nv*", check_for),
+    RULE(IF, CODE, "b", "v*", ""),
+    RULE(YIELD, CODE, "v*", "", "", check_yield),
+    RULE(SELECT, ANYWHERE, "bvv", "v", "", check_select),
+    RULE(CAST, ANYWHERE, "s", "s", ""),
+    RULE(BITCAST, ANYWHERE, "v", "v", "", check_bitcast),
+    RULE(THREAD, LAUNCH, "", "n", ""),
+    RULE(BLOCK, LAUNCH, "", "n", ""),
+    RULE(ADDRESS, DEVICE, "B", "x", "", check_global),
+    RULE(LOAD, DEVICE, "Bnb", "v", "", check_load),
+    RULE(STORE, DEVICE, "Bnbv", "", "", check_store),
+    RULE(TILE, DEVICE, "s*", "t", "", check_tile),
+    RULE(EXTRACT, DEVICE, "t", "v", "", check_extract),
+    RULE(OPAQUE, DEVICE, "v", "v", "", keeps_type),
+    RULE(ADD_ACROSS, DEVICE, "it", "i", "", check_add_across),
+    RULE(FOLD, DEVICE, "bs*", "s*", "", check_fold, ONE_REDUCER),
+    RULE(TEAM_REDUCE, LAUNCH, "s*", "s*", "", check_team_reduce, REDUCERS),
+    RULE(TEAM_SCAN, LAUNCH, "s*", "s*", "", check_team_scan, REDUCERS),
+    RULE(WARP_REDUCE, LAUNCH, "s*", "s*", "", check_warp_reduce, ONE_REDUCER),
+    RULE(LANE_GROUP, LAUNCH, "", "x", "", check_lanes),
+    RULE(SHARED, LAUNCH, "x", "B", "", check_shared),
+    RULE(BARRIER, LAUNCH, "", "", ""),
+    RULE(SHUFFLE_XOR, LAUNCH, "siu", "s", "", keeps_type),
+    RULE(SHUFFLE_UP, LAUNCH, "siu", "s", "", keeps_type),
+    RULE(SHUFFLE_FROM, LAUNCH, "siu", "s", "", keeps_type),
+    RULE(REDUX_ADD, LAUNCH, "wu", "w", "", keeps_type),
+    RULE(REDUX_MIN, LAUNCH, "wu", "w", "", keeps_type),
+    RULE(REDUX_MAX, LAUNCH, "wu", "w", "", keeps_type),
+    RULE(REDUX_AND, LAUNCH, "wu", "w", "", keeps_type),
+    RULE(REDUX_OR, LAUNCH, "wu", "w", "", keeps_type),
+    RULE(REDUX_XOR, LAUNCH, "wu", "w", "", keeps_type),
+    RULE(VOTE_ALL, LAUNCH, "bu", "b", ""),
+    RULE(VOTE_ANY, LAUNCH, "bu", "b", ""),
+    RULE(VOTE_BALLOT, LAUNCH, "bu", "u", ""),
+    RULE(CLUSTER_ARRIVE, LAUNCH, "", "", "", check_has_clusters),
+    RULE(CLUSTER_WAIT, LAUNCH, "", "", "", check_has_clusters),
+    RULE(STORE_REMOTE, LAUNCH, "Bnbsi", "", "", check_store_remote),
+    RULE(TICKET, LAUNCH, "Bnbu", "u", "", check_ticket),
+#undef RULE
+};
+
+static const char *place_name(unsigned place) {
+  switch (place) {
+  case KERNEL: return "directly in a kernel";
+  case VARIANT: return "directly in a variant";
+  case NEST: return "in a nest";
+  case LAUNCH: return "in a launch";
+  default: return "in a reducer";
+  }
+}
+
+static bool check_reducer_count(redc_verifier *v, reducer_use use) {
+  int count = v->op->reducers.count;
+  if (use == NO_REDUCER)
+    return !count || redc_reject(v, "takes no reducer");
+  if (use == ONE_REDUCER)
+    return count == 1 || redc_reject(v, "needs one reducer");
+  return count || redc_reject(v, "needs at least one reducer");
+}
+
+bool redc_check_op_rules(redc_verifier *v, unsigned place) {
+  const redc_op *op = v->op;
+  const rule *r = &rules[op->code];
+  if (!r->places && redc_has(op, REDC_TRAIT_ARITHMETIC))
+    r = &arithmetic_rule;
+  if (!(r->places & place))
+    return redc_reject(v, "cannot stand %s", place_name(place));
+  for (int i = 0; i < redc_info(op->code)->region_count; i++)
+    if (!match(v, "argument", op->regions[i]->arguments, r->arguments))
+      return false;
+  // Tiles live in a thread's registers.
+  const char *results = !(place & DEVICE) && redc_has(op, REDC_TRAIT_ARITHMETIC) ? "s" : r->results;
+  return check_reducer_count(v, r->reducers) && match(v, "operand", op->operands, r->operands) &&
+         match(v, "result", op->results, results) && (!r->check || r->check(v, op));
+}
