@@ -9,12 +9,37 @@ static bool is_narrow_float(redc_element element) {
   return redc_is_float(element) && redc_element_bytes(element) < 4;
 }
 
-static LLVMValueRef bits_of(redc_emitter *e, LLVMValueRef f32) {
-  return reinterpret(e, f32, integer_type(e, 32));
+static LLVMValueRef bits_of(redc_emitter *e, LLVMValueRef value) {
+  return reinterpret(e, value, integer_type(e, 32));
 }
 
 static LLVMValueRef is_nan(redc_emitter *e, LLVMValueRef value) {
   return compare_reals(e, LLVMRealUNO, value, value);
+}
+
+// A one-byte value where it lies. Converting it there spares the shift that would extract it.
+typedef struct {
+  LLVMValueRef word;
+  unsigned position;
+} byte_in_word;
+
+static byte_in_word locate_byte(redc_emitter *e, const redc_value *value) {
+  const redc_op *extract = redc_defined_by(value, REDC_OP_EXTRACT);
+  if (!extract)
+    return (byte_in_word){redc_to_words(e, value).items[0], 0};
+  unsigned slot = (unsigned)extract->attributes[REDC_ATTR_SLOT];
+  return (byte_in_word){LLVMBuildExtractValue(e->builder, operand(e, extract, 0), slot / 4, ""),
+                        slot % 4};
+}
+
+// Each digit of the selector picks a byte: 0 to 3, 4 for zeros, or 8 more for copies of its sign.
+static LLVMValueRef permute(redc_emitter *e, LLVMValueRef bits, unsigned selector) {
+  return INTRINSIC(e, "llvm.nvvm.prmt", bits, word(e, 0), word(e, selector));
+}
+
+static LLVMValueRef widen_integer_byte(redc_emitter *e, bool is_signed, byte_in_word byte) {
+  unsigned fill = is_signed ? 8 + byte.position : 4;
+  return permute(e, byte.word, 0x1110 * fill + byte.position);
 }
 
 static LLVMValueRef widen_f16(redc_emitter *e, LLVMValueRef bits) {
@@ -23,32 +48,39 @@ static LLVMValueRef widen_f16(redc_emitter *e, LLVMValueRef bits) {
 }
 
 // Its fields, moved to their places in an f16, are its value over 256, subnormal or not.
-static LLVMValueRef widen_e4m3_by_bits(redc_emitter *e, LLVMValueRef bits) {
-  LLVMValueRef extended = LLVMBuildSExt(e->builder, bits, integer_type(e, 16), "");
-  LLVMValueRef small =
-      widen_f16(e, with_integer(e, LLVMAnd, with_integer(e, LLVMShl, extended, 7), 0xBF80));
+static LLVMValueRef widen_e4m3_by_bits(redc_emitter *e, byte_in_word byte) {
+  LLVMValueRef bits = widen_integer_byte(e, true, byte);
+  LLVMValueRef fields = with_integer(e, LLVMAnd, with_integer(e, LLVMShl, bits, 7), 0xBF80);
+  LLVMValueRef small = widen_f16(e, resize(e, fields, 16));
   LLVMValueRef value = binary(e, LLVMFMul, small, real_like(small, 256));
   LLVMValueRef is_number =
-      compare(e, LLVMIntNE, with_integer(e, LLVMAnd, bits, F8_NAN), integer_like(bits, F8_NAN));
+      compare(e, LLVMIntNE, with_integer(e, LLVMAnd, bits, F8_NAN), word(e, F8_NAN));
   return choose(e, is_number, value, real_like(value, NAN));
 }
 
-static LLVMValueRef widen_e4m3(redc_emitter *e, LLVMValueRef bits) {
-  if (!e->target->converts_f8)
-    return widen_e4m3_by_bits(e, bits);
-  LLVMValueRef pair = INTRINSIC(e, "llvm.nvvm.e4m3x2.to.f16x2.rn", resize(e, bits, 16));
-  return widen_f16(e, LLVMBuildExtractElement(e->builder, pair, word(e, 0), ""));
+// Through f16, with its neighbour, which then shares the work. An f8e5m2 is the top of an f16.
+static LLVMValueRef widen_f8(redc_emitter *e, redc_element from, byte_in_word byte) {
+  if (from == REDC_F8E4M3 && !e->target->converts_f8)
+    return widen_e4m3_by_bits(e, byte);
+  bool is_upper = byte.position >= 2;
+  LLVMValueRef pair =
+      from == REDC_F8E5M2
+          ? permute(e, byte.word, is_upper ? 0x3424 : 0x1404)
+          : INTRINSIC(e, "llvm.nvvm.e4m3x2.to.f16x2.rn",
+                      resize(e, with_integer(e, LLVMLShr, byte.word, is_upper ? 16 : 0), 16));
+  return widen_f16(
+      e, resize(e, with_integer(e, LLVMLShr, bits_of(e, pair), byte.position % 2 ? 16 : 0), 16));
 }
 
-// Exact, to f32. A bf16 is the top of an f32, as an f8e5m2 is of an f16.
-static LLVMValueRef widen(redc_emitter *e, redc_element from, LLVMValueRef bits) {
-  switch (from) {
-  case REDC_F8E4M3: return widen_e4m3(e, bits);
-  case REDC_F8E5M2: return widen_f16(e, with_integer(e, LLVMShl, resize(e, bits, 16), 8));
+// Exact, to f32. A bf16 is the top of an f32.
+static LLVMValueRef widen(redc_emitter *e, const redc_value *value) {
+  LLVMValueRef bits = redc_llvm_value(e, value);
+  switch (value->type.element) {
   case REDC_F16: return widen_f16(e, bits);
-  default:
+  case REDC_BF16:
     return reinterpret(e, with_integer(e, LLVMShl, resize(e, bits, 32), 16),
                        scalar_type(e, REDC_F32));
+  default: return widen_f8(e, value->type.element, locate_byte(e, value));
   }
 }
 
@@ -157,16 +189,20 @@ static LLVMValueRef convert(redc_emitter *e, redc_element to, redc_element from,
 }
 
 LLVMValueRef redc_emit_cast(redc_emitter *e, const redc_op *op) {
-  redc_element from = redc_operand(op, 0)->type.element, to = redc_result(op)->type.element;
-  LLVMValueRef value = operand(e, op, 0);
+  const redc_value *source = redc_operand(op, 0);
+  redc_element from = source->type.element, to = redc_result(op)->type.element;
+  bool fits_f32 = from == REDC_F32 || redc_element_bytes(from) < 4;
+  LLVMValueRef value = redc_llvm_value(e, source);
   if (from == to)
     return value;
   if (is_narrow_float(from)) {
-    value = widen(e, from, value);
+    value = widen(e, source);
     from = REDC_F32;
+  } else if ((from == REDC_I8 || from == REDC_U8) && redc_defined_by(source, REDC_OP_EXTRACT)) {
+    value = widen_integer_byte(e, from == REDC_I8, locate_byte(e, source));
+    from = from == REDC_I8 ? REDC_I32 : REDC_U32;
   }
   if (!is_narrow_float(to))
     return convert(e, to, from, value);
-  bool fits_f32 = from == REDC_F32 || redc_element_bytes(from) < 4;
   return narrow(e, to, fits_f32 ? convert(e, REDC_F32, from, value) : round_to_odd(e, from, value));
 }

@@ -21,17 +21,12 @@ static LLVMValueRef call_libclc(redc_emitter *e, const char *name, redc_llvm_arg
   return LLVMBuildCall2(e->builder, type, callee, arguments.items, (unsigned)arguments.count, "");
 }
 
-// The builder may have folded the instruction to a constant.
-static LLVMValueRef with_flags(LLVMValueRef value, LLVMFastMathFlags flags) {
-  if (LLVMIsAInstruction(value))
-    LLVMSetFastMathFlags(value, flags);
-  return value;
-}
-
 static LLVMValueRef fusable(redc_emitter *e, const redc_op *op, LLVMOpcode code, LLVMValueRef a,
                             LLVMValueRef b) {
-  return with_flags(binary(e, code, a, b),
-                    op->attributes[REDC_ATTR_EXACT] ? LLVMFastMathNone : LLVMFastMathAllowContract);
+  LLVMValueRef result = binary(e, code, a, b);
+  if (!op->attributes[REDC_ATTR_EXACT] && !LLVMIsConstant(result))
+    LLVMSetFastMathFlags(result, LLVMFastMathAllowContract);
+  return result;
 }
 
 // A power of two that brings any finite divisor but 0 to where it and its reciprocal are normal.
@@ -66,16 +61,22 @@ static LLVMValueRef opposes(redc_emitter *e, LLVMValueRef remainder, LLVMValueRe
   return choose(e, compare_reals(e, LLVMRealOLT, b, zero), is_positive, is_negative);
 }
 
+static LLVMValueRef to_f64(redc_emitter *e, LLVMValueRef value) {
+  return LLVMBuildFPCast(e->builder, value, scalar_type(e, REDC_F64), "");
+}
+
+// A remainder is exact, so f64 serves for f32, whose fmod in libclc fails on subnormal divisors.
 static LLVMValueRef modulo(redc_emitter *e, LLVMValueRef a, LLVMValueRef b) {
-  LLVMValueRef remainder = call_libclc(e, "fmod", ARGUMENTS(a, b));
+  LLVMValueRef wide = to_f64(e, a);
+  wide = call_libclc(e, "fmod", ARGUMENTS(wide, to_f64(e, b)));
+  LLVMValueRef remainder = LLVMBuildFPCast(e->builder, wide, LLVMTypeOf(a), "");
   LLVMValueRef wrapped = binary(e, LLVMFAdd, remainder, b);
   return INTRINSIC(e, "llvm.copysign", choose(e, opposes(e, remainder, b), wrapped, remainder), b);
 }
 
 // Agrees with `modulo`, which floor(a / b) does not. In f32, a - remainder would round too soon.
 static LLVMValueRef floor_divide(redc_emitter *e, LLVMValueRef dividend, LLVMValueRef divisor) {
-  LLVMValueRef a = LLVMBuildFPCast(e->builder, dividend, scalar_type(e, REDC_F64), "");
-  LLVMValueRef b = LLVMBuildFPCast(e->builder, divisor, scalar_type(e, REDC_F64), "");
+  LLVMValueRef a = to_f64(e, dividend), b = to_f64(e, divisor);
   LLVMValueRef ratio = binary(e, LLVMFDiv, a, b), zero = real_like(a, 0);
   LLVMValueRef remainder = call_libclc(e, "fmod", ARGUMENTS(a, b));
   LLVMValueRef whole =
@@ -84,6 +85,33 @@ static LLVMValueRef floor_divide(redc_emitter *e, LLVMValueRef dividend, LLVMVal
   LLVMValueRef floor = INTRINSIC(e, "llvm.copysign", binary(e, LLVMFSub, whole, excess), ratio);
   LLVMValueRef result = choose(e, compare_reals(e, LLVMRealOEQ, b, zero), ratio, floor);
   return LLVMBuildFPCast(e->builder, result, LLVMTypeOf(dividend), "");
+}
+
+// In f64, libclc can give a tiny number for a power that lies far below the smallest. There a base
+// of zero or infinity gives the right zero, unless the power is NaN.
+static LLVMValueRef power(redc_emitter *e, LLVMValueRef a, LLVMValueRef b) {
+  if (is_f32(a))
+    return call_libclc(e, "pow", ARGUMENTS(a, b));
+  LLVMValueRef zero = real_like(a, 0);
+  LLVMValueRef exponent =
+      binary(e, LLVMFMul, b, call_libclc(e, "log2", ARGUMENTS(INTRINSIC(e, "llvm.fabs", a))));
+  LLVMValueRef underflows = compare_reals(e, LLVMRealOLT, exponent, real_like(a, 2 * DBL_MIN_EXP));
+  LLVMValueRef is_whole = compare_reals(e, LLVMRealOEQ, b, INTRINSIC(e, "llvm.floor", b));
+  LLVMValueRef is_real = binary(e, LLVMOr, is_whole, compare_reals(e, LLVMRealOGT, a, zero));
+  LLVMValueRef limit =
+      choose(e, compare_reals(e, LLVMRealOGT, b, zero), zero, real_like(a, INFINITY));
+  LLVMValueRef extreme = INTRINSIC(e, "llvm.copysign", limit, a);
+  return call_libclc(e, "pow",
+                     ARGUMENTS(choose(e, binary(e, LLVMAnd, underflows, is_real), extreme, a), b));
+}
+
+// There is no max.NaN for f64, and LLVM's substitute spends instructions on the sign of zero.
+static LLVMValueRef extremum(redc_emitter *e, const redc_op *op, LLVMValueRef a, LLVMValueRef b) {
+  if (is_f32(a))
+    return INTRINSIC(e, redc_extremum_intrinsic(op->code, REDC_F32), a, b);
+  LLVMValueRef is_better =
+      compare_reals(e, op->code == REDC_OP_MIN ? LLVMRealOLT : LLVMRealOGT, a, b);
+  return choose(e, binary(e, LLVMOr, is_better, compare_reals(e, LLVMRealUNO, a, a)), a, b);
 }
 
 // Null where the hardware has no approximation that is good enough.
@@ -130,14 +158,11 @@ LLVMValueRef redc_emit_float_op(redc_emitter *e, const redc_op *op) {
   case REDC_OP_FLOORDIV: return floor_divide(e, a, b);
   case REDC_OP_MOD: return modulo(e, a, b);
   case REDC_OP_FMA: return INTRINSIC(e, "llvm.fma", a, b, operand(e, op, 2));
-  case REDC_OP_POW: return call_libclc(e, "pow", ARGUMENTS(a, b));
+  case REDC_OP_POW: return power(e, a, b);
   case REDC_OP_EQ: return compare_reals(e, LLVMRealOEQ, a, b);
   case REDC_OP_NE: return compare_reals(e, LLVMRealUNE, a, b);
   case REDC_OP_LT: return compare_reals(e, LLVMRealOLT, a, b);
   case REDC_OP_LE: return compare_reals(e, LLVMRealOLE, a, b);
-  default: // min and max may give either of two zeros, which saves instructions in f64
-    return with_flags(
-        INTRINSIC(e, redc_extremum_intrinsic(op->code, redc_result(op)->type.element), a, b),
-        LLVMFastMathNoSignedZeros);
+  default: return extremum(e, op, a, b);
   }
 }

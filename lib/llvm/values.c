@@ -39,12 +39,19 @@ LLVMValueRef redc_llvm_value(const redc_emitter *e, const redc_value *value) {
                           redc_llvm_type(e, value->type));
 }
 
+// Most narrow values were cut from a word, which serves as it is: extending would cost a mask.
+static LLVMValueRef to_word(redc_emitter *e, LLVMValueRef bits, LLVMTypeRef word_type) {
+  if (LLVMIsATruncInst(bits) && LLVMTypeOf(LLVMGetOperand(bits, 0)) == word_type)
+    return LLVMGetOperand(bits, 0);
+  return LLVMBuildZExt(e->builder, bits, word_type, "");
+}
+
 redc_words redc_to_words(redc_emitter *e, const redc_value *value) {
   LLVMValueRef whole = redc_llvm_value(e, value);
   redc_words words = {.count = redc_word_count(value->type)};
   if (value->type.slots == 1) {
     LLVMValueRef bits = reinterpret(e, whole, bits_type(e, value->type));
-    words.items[0] = resize(e, bits, 8 * word_bytes(value->type));
+    words.items[0] = to_word(e, bits, redc_word_type(e, value->type));
     return words;
   }
   for (int i = 0; i < words.count; i++)
