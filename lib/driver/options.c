@@ -76,17 +76,13 @@ static const char *set_emit(redc_options *options, const char *value) {
 }
 
 static bool *find_switch(redc_options *options, const char *key) {
-  const struct {
-    const char *key;
-    bool *is_on;
-  } switches[] = {{"precise", &options->precise},
-                  {"batch-invariant", &options->batch_invariant},
-                  {"explain", &options->explain},
-                  {"print-after-all", &options->print_after_all}};
-  for (int i = 0; i < REDC_COUNT(switches); i++)
-    if (!strcmp(switches[i].key, key))
-      return switches[i].is_on;
-  return NULL;
+  if (!strcmp(key, "precise"))
+    return &options->precise;
+  if (!strcmp(key, "batch-invariant"))
+    return &options->batch_invariant;
+  if (!strcmp(key, "explain"))
+    return &options->explain;
+  return !strcmp(key, "print-after-all") ? &options->print_after_all : NULL;
 }
 
 static const struct {
@@ -96,9 +92,10 @@ static const struct {
                {"kernel", set_kernel}, {"name", set_name},     {"emit", set_emit}};
 
 const char *redc_options_set(redc_options *options, const char *key, const char *value) {
+  redc_arena *arena = options->arena;
   bool *is_on = find_switch(options, key);
   if (is_on && value)
-    return redc_format(options->arena, "the option '%s' takes no value", key);
+    return redc_format(arena, "the option '%s' takes no value", key);
   if (is_on) {
     *is_on = true;
     return NULL;
@@ -107,8 +104,8 @@ const char *redc_options_set(redc_options *options, const char *key, const char 
     if (strcmp(setters[i].key, key) != 0)
       continue;
     if (!value)
-      return redc_format(options->arena, "the option '%s' needs a value", key);
-    return setters[i].set(options, redc_format(options->arena, "%s", value));
+      return redc_format(arena, "the option '%s' needs a value", key);
+    return setters[i].set(options, redc_format(arena, "%s", value));
   }
-  return redc_format(options->arena, "unknown option '%s'", key);
+  return redc_format(arena, "unknown option '%s'", key);
 }

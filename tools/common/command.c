@@ -1,6 +1,8 @@
 // Reads the arguments that redc, redc-opt and redc-run share.
 #include "common/command.h"
 #include "common/files.h"
+#include "plan/target.h"
+#include "runtime/driver.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -125,9 +127,28 @@ void redc_take_shared(redc_command *command) {
   command->input = argument;
 }
 
+// The newest target whose PTX the first GPU runs.
+static int native_target(const redc_command *command) {
+  redc_driver driver;
+  redc_runtime_error error;
+  int device, sm, newest = 0;
+  if (!redc_driver_load(&driver, &error) || !REDC_CUDA(&driver, &error, cuInit, 0) ||
+      !REDC_CUDA(&driver, &error, cuDeviceGet, &device, 0) ||
+      !redc_driver_sm(&driver, device, &sm, &error))
+    redc_fail(command, REDC_EXIT_GPU, "--arch native needs a GPU: %s", error.message);
+  for (int i = 0; redc_target_at(i) && redc_target_at(i)->sm <= sm; i++)
+    newest = redc_target_at(i)->sm;
+  if (!newest)
+    redc_fail(command, REDC_EXIT_GPU, "the GPU is sm_%d, and redc needs sm_%d or later", sm,
+              redc_target_at(0)->sm);
+  return newest;
+}
+
 redc_diagnostics redc_read_input(const redc_command *command) {
   if (!command->input)
     redc_fail(command, REDC_EXIT_USAGE, "no input file");
+  if (command->native)
+    command->options->sm = native_target(command);
   const char *path = strcmp(command->input, "-") ? command->input : "<stdin>";
   size_t bytes;
   const char *text = redc_read_file(command->arena, command->input, REDC_MAX_INPUT_BYTES, &bytes);

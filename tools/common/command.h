@@ -26,7 +26,7 @@ typedef struct {
   const char *input;     // the file named, or null
   redc_options *options; // its arena is the tool's too
   redc_arena *arena;
-  bool native; // --arch native was given: the tool sets the target
+  bool native; // --arch native was given: redc_read_input asks the GPU for the target
 } redc_command;
 
 // `help` is the usage line and the tool's own options; --help adds the shared ones.
