@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# From a fresh clone: installs what is missing, then runs every test and linter.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+passed=0 failed=0 skipped=0
+
+check() {
+  local name=$1 start=$SECONDS
+  shift
+  if "$@"; then
+    echo "PASS: $name ($((SECONDS - start)) s)"
+    passed=$((passed + 1))
+  else
+    echo "FAIL: $name"
+    failed=$((failed + 1))
+  fi
+}
+
+install_python_tools() {
+  cmp -s tools/requirements.txt .venv/requirements.txt && return
+  install_packages python3-venv
+  python3 -m venv .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check -r tools/requirements.txt
+  cp tools/requirements.txt .venv/
+}
+
+# Adds up the lines of lit's summary that match.
+tally() {
+  awk -F : "/^  ($1) *: +[0-9]+ [(]/ { count += \$2 } END { print count + 0 }" build/lit.log
+}
+
+run_tests() {
+  local status=0 failures
+  lit --succinct --verbose --no-progress-bar --show-unsupported build/test 2>&1 |
+    tee build/lit.log || status=1
+  failures=$(tally 'Failed|Unresolved|Timed Out|Unexpectedly Passed')
+  passed=$((passed + $(tally Passed)))
+  skipped=$((skipped + $(tally 'Unsupported|Skipped|Expectedly Failed')))
+  failed=$((failed + (failures > 0 ? failures : status)))
+  command -v ptxas > /dev/null || echo "ptxas is not installed, so it has checked no PTX."
+}
+
+# The arguments are find's.
+sources() {
+  find include lib runtime tools test examples -type f "$@" -print0
+}
+
+check_format() {
+  sources -name '*.[ch]' | xargs -0 "clang-format$suffix" --dry-run --Werror
+}
+
+# The tests' C files are not in the build, so clang-tidy guesses their flags from other files.
+check_tidy() {
+  sources -name '*.c' | xargs -0 -n 4 -P "$(nproc)" "clang-tidy$suffix" --quiet -p build \
+    --extra-arg={-I"$PWD",-I"$PWD/lib",-I"$PWD/include"}
+}
+
+install_llvm_packages llvm-22-tools clang-format-22 clang-tidy-22
+install_python_tools
+build -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+PATH=$PWD/.venv/bin:${LLVM_DIR:+$LLVM_DIR/../../../bin:}$PATH
+suffix=$(command -v clang-tidy-22 > /dev/null && echo -22 || true)
+
+run_tests
+check clang-format check_format
+check clang-tidy check_tidy
+check "ruff check" ruff check --quiet
+check "ruff format" ruff format --quiet --diff
+check mypy mypy --no-error-summary
+echo "$passed passed, $failed failed, $skipped skipped"
+[ "$failed" = 0 ]

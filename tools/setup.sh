@@ -1,0 +1,54 @@
+# Sourced by quickstart.sh and check.sh: installs what is missing, and builds into build/.
+# To use an LLVM from elsewhere, set LLVM_DIR to the directory that holds its LLVMConfig.cmake.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+fail() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Without apt, the packages are taken to be there, and CMake says what is not.
+install_packages() {
+  command -v apt-get > /dev/null || return 0
+  local package missing=() unknown=()
+  for package; do
+    dpkg-query -W -f '${Status}' "$package" 2> /dev/null | grep -q 'ok installed' ||
+      missing+=("$package")
+  done
+  [ "${#missing[@]}" -gt 0 ] || return 0
+  echo "Installing ${missing[*]}"
+  as_root apt-get update -qq || fail "Cannot run apt-get. As root: apt-get install ${missing[*]}"
+  for package in "${missing[@]}"; do
+    apt-get install --simulate "$package" > /dev/null 2>&1 || unknown+=("$package")
+  done
+  [ "${#unknown[@]}" = 0 ] || fail "This system's packages lack ${unknown[*]}." "$llvm_advice"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_llvm_packages() {
+  [ -n "${LLVM_DIR:-}" ] || install_packages "$@"
+}
+
+llvm_advice="redc needs LLVM 22.1 (static libraries, the NVPTX target) and its libclc.
+On Debian or Ubuntu, add LLVM's own packages and run this script again:
+  wget https://apt.llvm.org/llvm.sh && sudo bash llvm.sh 22
+Elsewhere, install them with CMake, Ninja, GCC and the headers of zlib and zstd, and set
+  LLVM_DIR=PREFIX/lib/cmake/llvm
+  LIBCLC_BITCODE=PATH/nvptx64--.bc   if it is not in PREFIX/share/clc or PREFIX/lib/clc"
+
+# The arguments go to CMake.
+build() {
+  install_packages build-essential cmake ninja-build libzstd-dev zlib1g-dev
+  install_llvm_packages llvm-22-dev libclc-22
+  [ -z "${LLVM_DIR:-}" ] || set -- "$@" "-DLLVM_DIR=$LLVM_DIR"
+  [ -z "${LIBCLC_BITCODE:-}" ] || set -- "$@" "-DLIBCLC_BITCODE=$LIBCLC_BITCODE"
+  [ -f build/CMakeCache.txt ] || set -- "$@" -G Ninja
+  cmake -B build --log-level=WARNING "$@" || fail "CMake could not set up the build." "$llvm_advice"
+  cmake --build build
+}
