@@ -6,5 +6,5 @@ target_link_libraries(redc_library PRIVATE redc_llvm redc_core)
 target_link_options(redc_library PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections,--as-needed,-Bsymbolic
-  -static-libgcc)
+  -static-libgcc $<$<CONFIG:Release>:LINKER:--strip-debug>)
 install(TARGETS redc_library)

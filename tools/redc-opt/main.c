@@ -32,8 +32,6 @@ static request read_arguments(redc_command *command) {
              !redc_take_value(command, "-o", &r.output))
       redc_take_shared(command);
   }
-  if (command->native)
-    redc_fail(command, REDC_EXIT_USAGE, "--arch native needs a GPU; name a target, such as sm_90");
   const char *refusal = r.passes ? redc_check_pipeline(command->arena, r.passes) : NULL;
   if (refusal)
     redc_fail(command, REDC_EXIT_USAGE, "--passes: %s", refusal);
