@@ -35,7 +35,8 @@ redc_compilation *redc_compile(const redc_options *options, const char *path, co
   redc_pass_output reports = {&result->diagnostics, options->explain ? &result->explanation : NULL,
                               options->print_after_all ? &result->trace : NULL};
   redc_module *module = redc_read_module(arena, options, &result->diagnostics);
-  result->has_output = module && redc_run_pipeline(module, redc_default_pipeline(), reports) &&
+  const char *passes = options->passes ? options->passes : redc_default_pipeline();
+  result->has_output = module && (!*passes || redc_run_pipeline(module, passes, reports)) &&
                        emit(module, options->emit, &result->output, &result->diagnostics);
   return result;
 }

@@ -15,6 +15,7 @@ struct redc_options {
   const char *kernel, *name, *schedule; // or null
   redc_emit_kind emit;
   bool precise, batch_invariant, explain, print_after_all;
+  const char *passes; // null for the default pipeline; only redc-run sets it
 };
 
 // Reads `diagnostics->source`, which is .red or .rir text, and applies the options that shape a

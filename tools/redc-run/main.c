@@ -21,7 +21,7 @@ static const char help[] =
     "  --seed N             for generated inputs and the shuffled order\n"
     "  --offset K           start every tensor K elements past an aligned address\n"
     "  --bench              also time it on the GPU, beside the bandwidth ceiling\n"
-    "  --passes LIST        simulate after just these passes, which may be none\n"
+    "  --passes LIST        run just these passes, or none; simulates unless the GPU is asked for\n"
     "  --check-each-pass    simulate and compare after every pass\n"
     "  --block-order ORDER  forward, reverse or shuffled, in the simulator\n"
     "  --reference          run only the reference evaluator\n"
@@ -149,7 +149,8 @@ static void take_options(redc_job *job, char **arguments, const char **batch) {
 
 // Exits on a wrong command line or a missing file.
 static void complete(redc_job *job) {
-  require_device(job, job->passes, "--passes", REDC_ON_SIMULATOR);
+  bool asks_for_gpu = job->device == REDC_ON_GPU || job->benches;
+  require_device(job, job->passes && !asks_for_gpu, "--passes", REDC_ON_SIMULATOR);
   require_device(job, job->checks_each_pass, "--check-each-pass", REDC_ON_SIMULATOR);
   require_device(job, job->order != REDC_ORDER_FORWARD, "--block-order", REDC_ON_SIMULATOR);
   require_device(job, job->benches, "--bench", REDC_ON_GPU);

@@ -77,8 +77,9 @@ static bool read_ptx(redc_session *s) {
   const redc_options *given = s->job->command.options;
   redc_ptx_origin origin = {0};
   redc_text error = redc_text_in(s->arena);
-  if (given->schedule)
-    return redc_job_fail(s->job, REDC_EXIT_USAGE, "--schedule comes too late for PTX");
+  if (given->schedule || s->job->passes)
+    return redc_job_fail(s->job, REDC_EXIT_USAGE, "%s comes too late for PTX",
+                         given->schedule ? "--schedule" : "--passes");
   if (redc_ptx_read_origin(s->arena, s->ptx, &origin, &error))
     return redc_job_fail(s->job, REDC_EXIT_INPUT, "%s: %s", s->input.path, error.chars);
   if (!origin.source)
@@ -196,6 +197,7 @@ static bool bind_subjects(redc_session *s, redc_subject *subjects) {
 static bool compile(redc_session *s) {
   redc_options options = *s->job->command.options;
   options.defines.count = redc_is_ir(s->input.source) ? 0 : options.defines.count;
+  options.passes = s->job->passes;
   redc_compilation *compilation = redc_compile(&options, s->input.path, s->input.source);
   const char *ptx = redc_compilation_output(compilation);
   fflush(stdout);
