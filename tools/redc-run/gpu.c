@@ -1,6 +1,6 @@
 // Runs a call on the GPU twice, over different poison. Bits that differ were never written, came
 // from memory that was never written, or depend on the order in which threads ran.
-#include "gpu_job.h"
+#include "gpu_task.h"
 
 // The first is NaN in every float type, and the second is large in most.
 static const unsigned char poisons[] = {0xFF, 0x7B};
@@ -22,14 +22,14 @@ redc_gpu_status redc_ptx_read_origin(redc_arena *arena, const char *ptx, redc_pt
   return REDC_GPU_OK;
 }
 
-static cuda_address address_of(const redc_job *job, int position) {
-  return (uintptr_t)job->arguments[position].data;
+static cuda_address address_of(const redc_gpu_task *task, int position) {
+  return (uintptr_t)task->arguments[position].data;
 }
 
-static bool place_tensor(redc_job *job, const redc_call *call, int position) {
+static bool place_tensor(redc_gpu_task *task, const redc_call *call, int position) {
   const redc_call_argument *tensor = &call->arguments[position];
   if (tensor->is_output && tensor->overwrites >= 0) {
-    job->arguments[position].data = job->arguments[tensor->overwrites].data;
+    task->arguments[position].data = task->arguments[tensor->overwrites].data;
     return true;
   }
   size_t bytes = tensor->bytes;
@@ -40,9 +40,9 @@ static bool place_tensor(redc_job *job, const redc_call *call, int position) {
   }
   size_t offset = (size_t)(tensor->offset * redc_element_bytes(tensor->element));
   cuda_address start = 0;
-  if (!redc_job_allocate(job, offset + bytes, &start))
+  if (!redc_task_allocate(task, offset + bytes, &start))
     return false;
-  job->arguments[position].data = redc_device_pointer(start + offset);
+  task->arguments[position].data = redc_device_pointer(start + offset);
   return true;
 }
 
@@ -67,7 +67,7 @@ static bool is_overwritten(const redc_call *call, int position) {
 }
 
 // Backwards, so that an input lands on top of an output that shares its memory.
-static bool upload(redc_job *job, const redc_call *call, int round) {
+static bool upload(redc_gpu_task *task, const redc_call *call, int round) {
   for (int i = call->argument_count - 1; i >= 0; i--) {
     const redc_call_argument *tensor = &call->arguments[i];
     bool is_there = round > 0 && !tensor->is_output && !is_overwritten(call, i);
@@ -75,75 +75,76 @@ static bool upload(redc_job *job, const redc_call *call, int round) {
       continue;
     if (tensor->is_output)
       poison(tensor, 0, tensor->data, poisons[round]);
-    if (!REDC_JOB_CUDA(job, cuMemcpyHtoD, address_of(job, i), tensor->data, tensor->bytes))
+    if (!REDC_TASK_CUDA(task, cuMemcpyHtoD, address_of(task, i), tensor->data, tensor->bytes))
       return false;
   }
   return true;
 }
 
 // The counters stay as the last launch left them.
-static bool poison_workspace(redc_job *job, int round) {
-  const redc_runtime_kernel *kernel = job->request.kernel;
+static bool poison_workspace(redc_gpu_task *task, int round) {
+  const redc_runtime_kernel *kernel = task->request.kernel;
   bool uses_counters = kernel->common.uses_counters;
   for (int i = 0; i < kernel->variants.count; i++)
     uses_counters |= kernel->variants.items[i].uses_counters;
-  size_t kept = uses_counters ? REDC_COUNTER_BYTES : 0, bytes = job->request.workspace_bytes;
-  return bytes <= kept || REDC_JOB_CUDA(job, cuMemsetD8, (uintptr_t)job->request.workspace + kept,
-                                        poisons[round], bytes - kept);
+  size_t kept = uses_counters ? REDC_COUNTER_BYTES : 0, bytes = task->request.workspace_bytes;
+  return bytes <= kept ||
+         REDC_TASK_CUDA(task, cuMemsetD8, (uintptr_t)task->request.workspace + kept, poisons[round],
+                        bytes - kept);
 }
 
-static bool launch_round(redc_job *job, const redc_call *call, int round) {
-  return upload(job, call, round) && poison_workspace(job, round) && redc_job_launch(job) &&
-         redc_job_check(job, job->gpu->driver.cuStreamSynchronize(job->gpu->stream),
-                        "running the kernel");
+static bool launch_round(redc_gpu_task *task, const redc_call *call, int round) {
+  return upload(task, call, round) && poison_workspace(task, round) && redc_task_launch(task) &&
+         redc_task_check(task, task->gpu->driver.cuStreamSynchronize(task->gpu->stream),
+                         "running the kernel");
 }
 
-static bool download(redc_job *job, const redc_call *call, int position, void *to) {
+static bool download(redc_gpu_task *task, const redc_call *call, int position, void *to) {
   const redc_call_argument *output = &call->arguments[position];
   return !output->bytes ||
-         REDC_JOB_CUDA(job, cuMemcpyDtoH, to, address_of(job, position), output->bytes);
+         REDC_TASK_CUDA(task, cuMemcpyDtoH, to, address_of(task, position), output->bytes);
 }
 
-static bool check_same(redc_job *job, const redc_call_argument *output, const char *first) {
+static bool check_same(redc_gpu_task *task, const redc_call_argument *output, const char *first) {
   const char *second = output->data;
   if (!memcmp(first, second, output->bytes))
     return true;
   size_t at = 0;
   while (first[at] == second[at])
     at++;
-  job->status = REDC_GPU_WRONG;
-  return redc_runtime_fail(&job->error,
+  task->status = REDC_GPU_WRONG;
+  return redc_runtime_fail(&task->error,
                            "two launches left different bits in '%s' at element %zu: it is never "
                            "written, or depends on unwritten memory or a race",
                            output->name, at / (size_t)redc_element_bytes(output->element));
 }
 
-static bool run(redc_job *job, const redc_call *call) {
+static bool run(redc_gpu_task *task, const redc_call *call) {
   for (int i = 0; i < call->argument_count; i++)
-    if (!call->arguments[i].is_scalar && !place_tensor(job, call, i))
+    if (!call->arguments[i].is_scalar && !place_tensor(task, call, i))
       return false;
-  if (!launch_round(job, call, 0))
+  if (!launch_round(task, call, 0))
     return false;
-  char **first = REDC_ARRAY(job->arena, char *, call->argument_count);
+  char **first = REDC_ARRAY(task->arena, char *, call->argument_count);
   for (int i = 0; i < call->argument_count; i++) {
     if (call->arguments[i].is_output)
-      first[i] = redc_allocate(job->arena, call->arguments[i].bytes);
-    if (first[i] && !download(job, call, i, first[i]))
+      first[i] = redc_allocate(task->arena, call->arguments[i].bytes);
+    if (first[i] && !download(task, call, i, first[i]))
       return false;
   }
-  if (!launch_round(job, call, 1))
+  if (!launch_round(task, call, 1))
     return false;
   for (int i = 0; i < call->argument_count; i++) {
     const redc_call_argument *output = &call->arguments[i];
-    if (first[i] && !(download(job, call, i, output->data) && check_same(job, output, first[i])))
+    if (first[i] && !(download(task, call, i, output->data) && check_same(task, output, first[i])))
       return false;
   }
   return true;
 }
 
 redc_gpu_status redc_gpu_run(redc_gpu *gpu, const char *ptx, redc_call *call, redc_text *error) {
-  redc_job job = redc_job_begin(gpu);
-  if (redc_job_load(&job, ptx, call))
-    run(&job, call);
-  return redc_job_end(&job, error);
+  redc_gpu_task task = redc_task_begin(gpu, false);
+  if (redc_task_load(&task, ptx, call))
+    run(&task, call);
+  return redc_task_end(&task, error);
 }

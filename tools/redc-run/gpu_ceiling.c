@@ -1,6 +1,6 @@
 // The ceiling: how fast a kernel that computes nothing can read, or copy, so many bytes. Its PTX is
 // written here, so it owes nothing to the compiler that it judges.
-#include "gpu_job.h"
+#include "gpu_task.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -116,16 +116,17 @@ static void write_scrambler(redc_text *ptx) {
   close_loop(ptx);
 }
 
-static bool load_kernels(redc_job *job) {
-  redc_text ptx = redc_text_in(job->arena);
+static bool load_kernels(redc_gpu_task *task) {
+  redc_text ptx = redc_text_in(task->arena);
   redc_append(&ptx, ".version 7.4\n.target sm_80\n.address_size 64\n");
   write_scrambler(&ptx);
   for (int kind = 0; kind < 4; kind++)
     for (int loads = 1; loads <= MOST_LOADS; loads *= 2)
       write_kernel(&ptx, (bare_kernel){kind / 2, kind % 2, loads});
-  if (!redc_driver_load_ptx(&job->gpu->driver, ptx.chars, &job->gpu->ceiling_kernels, &job->error))
-    job->status = REDC_GPU_DRIVER;
-  return !job->status;
+  if (!redc_driver_load_ptx(&task->gpu->driver, ptx.chars, &task->gpu->ceiling_kernels,
+                            &task->error))
+    task->status = REDC_GPU_DRIVER;
+  return !task->status;
 }
 
 // ---- The race between them ----
@@ -139,38 +140,38 @@ typedef struct {
   double microseconds;
 } contender;
 
-static bool queue_contender(redc_job *job, const void *context, int copy) {
+static bool queue_contender(redc_gpu_task *task, const void *context, int copy) {
   const contender *c = context;
   cuda_address from = c->from + c->from_pitch * (size_t)copy,
                to = c->to + c->to_pitch * (size_t)copy;
   uint64_t vectors = c->vectors;
   void *parameters[] = {&from, &to, &vectors};
-  return REDC_JOB_CUDA(job, cuLaunchKernel, c->function, c->grid, 1, 1, c->threads, 1, 1, 0,
-                       job->gpu->stream, parameters, NULL);
+  return REDC_TASK_CUDA(task, cuLaunchKernel, c->function, c->grid, 1, 1, c->threads, 1, 1, 0,
+                        task->gpu->stream, parameters, NULL);
 }
 
-static bool prepare(redc_job *job, contender *c, const char *name, int loads, int shape) {
+static bool prepare(redc_gpu_task *task, contender *c, const char *name, int loads, int shape) {
   c->threads = (unsigned)shapes[shape].threads;
   uint64_t trip = (uint64_t)c->threads * (uint64_t)loads, trips = (c->vectors + trip - 1) / trip;
-  int resident = shapes[shape].blocks_per_multiprocessor * job->gpu->multiprocessors;
+  int resident = shapes[shape].blocks_per_multiprocessor * task->gpu->multiprocessors;
   uint64_t most = resident ? (uint64_t)resident : INT32_MAX;
   c->grid = (unsigned)(trips < most ? trips : most);
-  return REDC_JOB_CUDA(job, cuModuleGetFunction, &c->function, job->gpu->ceiling_kernels, name);
+  return REDC_TASK_CUDA(task, cuModuleGetFunction, &c->function, task->gpu->ceiling_kernels, name);
 }
 
-static bool allocate(redc_job *job, contender *data, bool copies, int rotation) {
+static bool allocate(redc_gpu_task *task, contender *data, bool copies, int rotation) {
   data->from_pitch = redc_pitch(data->vectors * VECTOR_BYTES);
   data->to_pitch = copies ? data->from_pitch : 0;
   size_t total = data->from_pitch * (size_t)rotation;
-  if (!redc_job_allocate(job, total, &data->from) ||
-      !redc_job_allocate(job, copies ? total : VECTOR_BYTES, &data->to))
+  if (!redc_task_allocate(task, total, &data->from) ||
+      !redc_task_allocate(task, copies ? total : VECTOR_BYTES, &data->to))
     return false;
   contender scrambler = {.from = data->from, .to = data->from, .vectors = total / VECTOR_BYTES};
-  return prepare(job, &scrambler, "scramble", 1, 0) && queue_contender(job, &scrambler, 0);
+  return prepare(task, &scrambler, "scramble", 1, 0) && queue_contender(task, &scrambler, 0);
 }
 
-static bool time_contender(redc_job *job, contender *c, int rotation, int replays) {
-  return redc_time(job, (redc_workload){queue_contender, c, rotation}, replays, &c->microseconds);
+static bool time_contender(redc_gpu_task *task, contender *c, int rotation, int replays) {
+  return redc_time(task, (redc_workload){queue_contender, c, rotation}, replays, &c->microseconds);
 }
 
 static int fastest_first(const void *left, const void *right) {
@@ -179,40 +180,40 @@ static int fastest_first(const void *left, const void *right) {
 }
 
 // A few replays of every contender pick the ones worth timing in full.
-static bool race(redc_job *job, redc_ceiling *ceiling) {
+static bool race(redc_gpu_task *task, redc_ceiling *ceiling) {
   int rotation =
-      redc_rotation(job->gpu, ceiling->bytes, ceiling->bytes * (ceiling->copies ? 2 : 1));
+      redc_rotation(task->gpu, ceiling->bytes, ceiling->bytes * (ceiling->copies ? 2 : 1));
   contender next = {.vectors = ceiling->bytes / VECTOR_BYTES};
-  if (!allocate(job, &next, ceiling->copies, rotation))
+  if (!allocate(task, &next, ceiling->copies, rotation))
     return false;
   REDC_LIST(contender) field = {0};
   for (int loads = 1; loads <= MOST_LOADS; loads *= 2) {
     for (int i = 0; i < 2 * REDC_COUNT(shapes); i++) {
-      const char *name = name_of(job->arena, (bare_kernel){ceiling->copies, i % 2, loads});
-      if (!prepare(job, &next, name, loads, i / 2) ||
-          !time_contender(job, &next, rotation, SCREENING_REPLAYS))
+      const char *name = name_of(task->arena, (bare_kernel){ceiling->copies, i % 2, loads});
+      if (!prepare(task, &next, name, loads, i / 2) ||
+          !time_contender(task, &next, rotation, SCREENING_REPLAYS))
         return false;
-      REDC_PUSH(job->arena, field, next);
+      REDC_PUSH(task->arena, field, next);
     }
   }
   qsort(field.items, (size_t)field.count, sizeof(contender), fastest_first);
   for (int i = 0; i < FINALISTS; i++) {
-    if (!time_contender(job, &field.items[i], rotation, REDC_REPLAYS))
+    if (!time_contender(task, &field.items[i], rotation, REDC_REPLAYS))
       return false;
     ceiling->microseconds = fmin(ceiling->microseconds, field.items[i].microseconds);
   }
   return true;
 }
 
-bool redc_time_ceiling(redc_job *job, size_t bytes, bool copies, double *microseconds) {
-  redc_gpu *gpu = job->gpu;
+bool redc_time_ceiling(redc_gpu_task *task, size_t bytes, bool copies, double *microseconds) {
+  redc_gpu *gpu = task->gpu;
   size_t vectors = bytes ? (bytes + VECTOR_BYTES - 1) / VECTOR_BYTES : 1;
   redc_ceiling wanted = {vectors * VECTOR_BYTES, copies, INFINITY};
   for (int i = 0; i < gpu->ceilings.count; i++)
     if (gpu->ceilings.items[i].bytes == wanted.bytes && gpu->ceilings.items[i].copies == copies)
       wanted = gpu->ceilings.items[i];
   if (isinf(wanted.microseconds)) {
-    if (!(gpu->ceiling_kernels || load_kernels(job)) || !race(job, &wanted))
+    if (!(gpu->ceiling_kernels || load_kernels(task)) || !race(task, &wanted))
       return false;
     REDC_PUSH(gpu->arena, gpu->ceilings, wanted);
   }

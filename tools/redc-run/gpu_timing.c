@@ -1,6 +1,6 @@
 // Times calls as one CUDA graph, which leaves the host out of the figure. The calls rotate through
 // copies of their data, so that no input is still in the cache when its turn comes again.
-#include "gpu_job.h"
+#include "gpu_task.h"
 
 #include <stdlib.h>
 
@@ -28,37 +28,38 @@ size_t redc_pitch(size_t bytes) {
 
 // ---- Graphs ----
 
-static bool capture(redc_job *job, redc_workload workload, int calls, cuda_executable *executable) {
-  cuda_stream stream = job->gpu->stream;
-  if (!REDC_JOB_CUDA(job, cuStreamBeginCapture, stream, REDC_CU_STREAM_CAPTURE_MODE_GLOBAL))
+static bool capture(redc_gpu_task *task, redc_workload workload, int calls,
+                    cuda_executable *executable) {
+  cuda_stream stream = task->gpu->stream;
+  if (!REDC_TASK_CUDA(task, cuStreamBeginCapture, stream, REDC_CU_STREAM_CAPTURE_MODE_GLOBAL))
     return false;
-  for (int i = 0; i < calls && !job->status; i++)
-    workload.queue(job, workload.context, i % workload.copies);
+  for (int i = 0; i < calls && !task->status; i++)
+    workload.queue(task, workload.context, i % workload.copies);
   cuda_graph graph = NULL;
-  bool captured = REDC_JOB_CUDA(job, cuStreamEndCapture, stream, &graph) &&
-                  REDC_JOB_CUDA(job, cuGraphInstantiateWithFlags, executable, graph, 0);
+  bool captured = REDC_TASK_CUDA(task, cuStreamEndCapture, stream, &graph) &&
+                  REDC_TASK_CUDA(task, cuGraphInstantiateWithFlags, executable, graph, 0);
   if (graph)
-    job->gpu->driver.cuGraphDestroy(graph);
+    task->gpu->driver.cuGraphDestroy(graph);
   return captured;
 }
 
 // Every replay is queued before any is waited for, so the GPU never idles between two marks.
-static bool replay(redc_job *job, cuda_executable graph, int replays, float *milliseconds) {
-  cuda_stream stream = job->gpu->stream;
+static bool replay(redc_gpu_task *task, cuda_executable graph, int replays, float *milliseconds) {
+  cuda_stream stream = task->gpu->stream;
   cuda_event marks[REDC_REPLAYS + 1] = {0};
-  for (int i = 0; i <= replays && !job->status; i++)
-    REDC_JOB_CUDA(job, cuEventCreate, &marks[i], 0);
-  for (int i = 0; i < replays / 5 && !job->status; i++) // warm-ups, besides the first below
-    REDC_JOB_CUDA(job, cuGraphLaunch, graph, stream);
-  for (int i = 0; i <= replays && !job->status; i++)
-    if (REDC_JOB_CUDA(job, cuGraphLaunch, graph, stream))
-      REDC_JOB_CUDA(job, cuEventRecord, marks[i], stream);
-  REDC_JOB_CUDA(job, cuStreamSynchronize, stream);
-  for (int i = 0; i < replays && !job->status; i++)
-    REDC_JOB_CUDA(job, cuEventElapsedTime, &milliseconds[i], marks[i], marks[i + 1]);
+  for (int i = 0; i <= replays && !task->status; i++)
+    REDC_TASK_CUDA(task, cuEventCreate, &marks[i], 0);
+  for (int i = 0; i < replays / 5 && !task->status; i++) // warm-ups, besides the first below
+    REDC_TASK_CUDA(task, cuGraphLaunch, graph, stream);
+  for (int i = 0; i <= replays && !task->status; i++)
+    if (REDC_TASK_CUDA(task, cuGraphLaunch, graph, stream))
+      REDC_TASK_CUDA(task, cuEventRecord, marks[i], stream);
+  REDC_TASK_CUDA(task, cuStreamSynchronize, stream);
+  for (int i = 0; i < replays && !task->status; i++)
+    REDC_TASK_CUDA(task, cuEventElapsedTime, &milliseconds[i], marks[i], marks[i + 1]);
   for (int i = 0; i <= replays && marks[i]; i++)
-    job->gpu->driver.cuEventDestroy(marks[i]);
-  return !job->status;
+    task->gpu->driver.cuEventDestroy(marks[i]);
+  return !task->status;
 }
 
 static int ascending(const void *left, const void *right) {
@@ -66,14 +67,14 @@ static int ascending(const void *left, const void *right) {
   return (a > b) - (a < b);
 }
 
-bool redc_time(redc_job *job, redc_workload workload, int replays, double *microseconds) {
+bool redc_time(redc_gpu_task *task, redc_workload workload, int replays, double *microseconds) {
   int calls = (FEWEST_CALLS + workload.copies - 1) / workload.copies * workload.copies;
   cuda_executable graph = NULL;
-  if (!capture(job, workload, calls, &graph))
+  if (!capture(task, workload, calls, &graph))
     return false;
   float milliseconds[REDC_REPLAYS] = {0};
-  bool replayed = replay(job, graph, replays, milliseconds);
-  job->gpu->driver.cuGraphExecDestroy(graph);
+  bool replayed = replay(task, graph, replays, milliseconds);
+  task->gpu->driver.cuGraphExecDestroy(graph);
   qsort(milliseconds, (size_t)replays, sizeof *milliseconds, ascending);
   *microseconds = 1000.0 * milliseconds[replays / 2] / calls;
   return replayed;
@@ -86,50 +87,51 @@ typedef struct {
   size_t pitch;
 } rotating_tensor;
 
-static bool replicate(redc_job *job, const redc_call_argument *tensor, int copies,
+static bool replicate(redc_gpu_task *task, const redc_call_argument *tensor, int copies,
                       rotating_tensor *rotating) {
   size_t offset = (size_t)(tensor->offset * redc_element_bytes(tensor->element));
   size_t pitch = redc_pitch(offset + tensor->bytes), total = pitch * (size_t)copies;
   cuda_address start = 0;
-  if (!redc_job_allocate(job, total, &start))
+  if (!redc_task_allocate(task, total, &start))
     return false;
   *rotating = (rotating_tensor){start + offset, pitch};
   if (tensor->is_output || !tensor->bytes)
     return true;
-  REDC_JOB_CUDA(job, cuMemcpyHtoD, start + offset, tensor->data, tensor->bytes);
-  for (size_t done = pitch; done < total && !job->status; done *= 2)
-    REDC_JOB_CUDA(job, cuMemcpyDtoD, start + done, start,
-                  done < total - done ? done : total - done);
-  return !job->status;
+  REDC_TASK_CUDA(task, cuMemcpyHtoD, start + offset, tensor->data, tensor->bytes);
+  for (size_t done = pitch; done < total && !task->status; done *= 2)
+    REDC_TASK_CUDA(task, cuMemcpyDtoD, start + done, start,
+                   done < total - done ? done : total - done);
+  return !task->status;
 }
 
-static bool queue_call(redc_job *job, const void *context, int copy) {
+static bool queue_call(redc_gpu_task *task, const void *context, int copy) {
   const rotating_tensor *tensors = context;
-  for (int i = 0; i < job->request.argument_count; i++)
+  for (int i = 0; i < task->request.argument_count; i++)
     if (tensors[i].first)
-      job->arguments[i].data =
+      task->arguments[i].data =
           redc_device_pointer(tensors[i].first + tensors[i].pitch * (size_t)copy);
-  return redc_job_launch(job);
+  return redc_task_launch(task);
 }
 
-static bool raise_to_attribute(redc_job *job, int *most, unsigned attribute, cuda_function entry) {
+static bool raise_to_attribute(redc_gpu_task *task, int *most, unsigned attribute,
+                               cuda_function entry) {
   int value = 0;
-  bool known = REDC_JOB_CUDA(job, cuFuncGetAttribute, &value, attribute, entry);
+  bool known = REDC_TASK_CUDA(task, cuFuncGetAttribute, &value, attribute, entry);
   *most = value > *most ? value : *most;
   return known;
 }
 
-static bool describe_entries(redc_job *job, redc_gpu_timing *timing) {
+static bool describe_entries(redc_gpu_task *task, redc_gpu_timing *timing) {
   redc_choice choice;
-  bool chosen = redc_choose(&job->request, &choice, NULL); // as it was for the last launch
+  bool chosen = redc_choose(&task->request, &choice, NULL); // as it was for the last launch
   for (int i = 0; chosen && i < choice.variant->launches.count; i++) {
     const redc_manifest_launch *launch = &choice.variant->launches.items[i];
     if (!redc_chosen_grid(&choice, launch))
       continue;
     timing->launches++;
-    if (!raise_to_attribute(job, &timing->registers, REDC_CU_FUNC_ATTRIBUTE_NUM_REGS,
+    if (!raise_to_attribute(task, &timing->registers, REDC_CU_FUNC_ATTRIBUTE_NUM_REGS,
                             launch->function) ||
-        !raise_to_attribute(job, &timing->local_bytes, REDC_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+        !raise_to_attribute(task, &timing->local_bytes, REDC_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
                             launch->function))
       return false;
   }
@@ -155,29 +157,29 @@ static traffic traffic_of(const redc_call *call) {
 }
 
 // An output never overwrites its input here: the next replay would read different data.
-static bool bench(redc_job *job, const redc_call *call, redc_gpu_timing *timing) {
+static bool bench(redc_gpu_task *task, const redc_call *call, redc_gpu_timing *timing) {
   traffic moved = traffic_of(call);
   *timing = (redc_gpu_timing){.bytes = moved.read + moved.written};
-  rotating_tensor *tensors = REDC_ARRAY(job->arena, rotating_tensor, call->argument_count);
+  rotating_tensor *tensors = REDC_ARRAY(task->arena, rotating_tensor, call->argument_count);
   redc_workload workload = {queue_call, tensors,
-                            redc_rotation(job->gpu, moved.read, timing->bytes)};
+                            redc_rotation(task->gpu, moved.read, timing->bytes)};
   for (int i = 0; i < call->argument_count; i++)
     if (!call->arguments[i].is_scalar &&
-        !replicate(job, &call->arguments[i], workload.copies, &tensors[i]))
+        !replicate(task, &call->arguments[i], workload.copies, &tensors[i]))
       return false;
-  if (!redc_time(job, workload, REDC_REPLAYS, &timing->microseconds) ||
-      !describe_entries(job, timing))
+  if (!redc_time(task, workload, REDC_REPLAYS, &timing->microseconds) ||
+      !describe_entries(task, timing))
     return false;
-  redc_job_free_memory(job);
+  redc_task_free_memory(task);
   bool copies = moved.written >= moved.largest_input;
-  return redc_time_ceiling(job, copies ? timing->bytes / 2 : timing->bytes, copies,
+  return redc_time_ceiling(task, copies ? timing->bytes / 2 : timing->bytes, copies,
                            &timing->ceiling_microseconds);
 }
 
 redc_gpu_status redc_gpu_bench(redc_gpu *gpu, const char *ptx, const redc_call *call,
                                redc_gpu_timing *timing, redc_text *error) {
-  redc_job job = redc_job_begin(gpu);
-  if (redc_job_load(&job, ptx, call))
-    bench(&job, call, timing);
-  return redc_job_end(&job, error);
+  redc_gpu_task task = redc_task_begin(gpu, true);
+  if (redc_task_load(&task, ptx, call))
+    bench(&task, call, timing);
+  return redc_task_end(&task, error);
 }

@@ -1,6 +1,6 @@
 // What the gpu*.c files share: the open GPU, and one piece of work on it.
-#ifndef REDC_RUN_GPU_JOB_H
-#define REDC_RUN_GPU_JOB_H
+#ifndef REDC_RUN_GPU_TASK_H
+#define REDC_RUN_GPU_TASK_H
 
 #include "gpu.h"
 #include "runtime/choice.h"
@@ -15,6 +15,7 @@ struct redc_gpu {
   redc_arena *arena;
   redc_driver driver;
   int device, sm, multiprocessors, cache_bytes;
+  int lock; // a file descriptor, or -1
   char name[256];
   cuda_context context;
   cuda_stream stream; // a blocking one, so copies and fills keep their order with its launches
@@ -22,7 +23,7 @@ struct redc_gpu {
   REDC_LIST(redc_ceiling) ceilings;
 };
 
-// Whatever a job takes is released when it ends. A function that fails sets `status` and `error`,
+// Whatever a task takes is released when it ends. A function that fails sets `status` and `error`,
 // and returns false.
 typedef struct {
   redc_gpu *gpu;
@@ -32,23 +33,23 @@ typedef struct {
   REDC_LIST(cuda_address) allocations;
   redc_runtime_module *module;
   redc_request request;
-  redc_runtime_argument *arguments; // the request's, whose addresses the job's user sets
-} redc_job;
+  redc_runtime_argument *arguments; // the request's, whose addresses the task's user sets
+} redc_gpu_task;
 
-redc_job redc_job_begin(redc_gpu *gpu);
-redc_gpu_status redc_job_end(redc_job *job, redc_text *error);
+redc_gpu_task redc_task_begin(redc_gpu *gpu, bool alone);
+redc_gpu_status redc_task_end(redc_gpu_task *task, redc_text *error);
 
-bool redc_job_check(redc_job *job, unsigned result, const char *what);
-#define REDC_JOB_CUDA(job, name, ...)                                                              \
-  redc_job_check(job, (job)->gpu->driver.name(__VA_ARGS__), #name)
+bool redc_task_check(redc_gpu_task *task, unsigned result, const char *what);
+#define REDC_TASK_CUDA(task, name, ...)                                                            \
+  redc_task_check(task, (task)->gpu->driver.name(__VA_ARGS__), #name)
 
 // Exactly that many bytes, so that a memory checker sees an overrun. None are at address 0.
-bool redc_job_allocate(redc_job *job, size_t bytes, cuda_address *address);
-void redc_job_free_memory(redc_job *job);
+bool redc_task_allocate(redc_gpu_task *task, size_t bytes, cuda_address *address);
+void redc_task_free_memory(redc_gpu_task *task);
 
 // Loads the call's kernel, gives it a zeroed workspace, and sets up all but the tensors' addresses.
-bool redc_job_load(redc_job *job, const char *ptx, const redc_call *call);
-bool redc_job_launch(redc_job *job);
+bool redc_task_load(redc_gpu_task *task, const char *ptx, const redc_call *call);
+bool redc_task_launch(redc_gpu_task *task);
 
 static inline void *redc_device_pointer(cuda_address address) {
   return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
@@ -60,7 +61,7 @@ enum { REDC_REPLAYS = 15 };
 
 // Work to time: `queue` puts one call on the stream, over one of the copies of its data.
 typedef struct {
-  bool (*queue)(redc_job *job, const void *context, int copy);
+  bool (*queue)(redc_gpu_task *task, const void *context, int copy);
   const void *context;
   int copies;
 } redc_workload;
@@ -70,8 +71,8 @@ int redc_rotation(const redc_gpu *gpu, size_t input_bytes, size_t all_bytes);
 // From one copy to the next, so that each is as aligned as an allocation.
 size_t redc_pitch(size_t bytes);
 // The median time of one call, over at most REDC_REPLAYS replays of a graph of calls.
-bool redc_time(redc_job *job, redc_workload workload, int replays, double *microseconds);
+bool redc_time(redc_gpu_task *task, redc_workload workload, int replays, double *microseconds);
 // The time of the best bare kernel that reads, or copies, that many bytes.
-bool redc_time_ceiling(redc_job *job, size_t bytes, bool copies, double *microseconds);
+bool redc_time_ceiling(redc_gpu_task *task, size_t bytes, bool copies, double *microseconds);
 
 #endif
