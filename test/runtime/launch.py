@@ -39,18 +39,13 @@ K = c.c_int8(-2)
 
 
 def launch(m=5, n=8, ld=None, x=X, eps=None, k=K, y=Y, workspace=W, **options):
-    return norm.launch(
-        [x, eps, k, y], [m, n, n if ld is None else ld], workspace, **options
-    )
+    return norm.launch([x, eps, k, y], [m, n, n if ld is None else ld], workspace, **options)
 
 
 # The signature.
 listed = [library.redc_runtime_parameter_at(norm.handle, i) for i in range(-1, 5)]
 assert not listed[0] and not listed[-1]
-assert [
-    (p[0].name, p[0].element, p[0].role, p[0].rank, p[0].has_default)
-    for p in listed[1:5]
-] == [
+assert [(p[0].name, p[0].element, p[0].role, p[0].rank, p[0].has_default) for p in listed[1:5]] == [
     (b"x", b"f32", 1, 2, False),
     (b"eps", b"f32", 0, 0, True),
     (b"k", b"i8", 0, 0, False),
@@ -62,9 +57,7 @@ assert not library.redc_runtime_kernel_named(norm.module, b"other")
 
 # Parameters: the arguments, the sizes, the workspace.
 types = [c.c_uint64, c.c_float, c.c_int8, c.c_uint64, *[c.c_int64] * 3, c.c_uint64]
-assert launch(ld=12, types=types) == [
-    ("norm_0", 2, 128, 0, 0, X, 0.5, -2, Y, 5, 8, 12, W[0])
-]
+assert launch(ld=12, types=types) == [("norm_0", 2, 128, 0, 0, X, 0.5, -2, Y, 5, 8, 12, W[0])]
 assert launch(eps=c.c_float(3), types=types)[0][6] == 3
 
 # The first variant whose guards hold runs, and a grid of 0 is no launch.
@@ -101,18 +94,14 @@ refused(
     2**32,
 )
 refused("the extent of 'z' on axis 0 is negative", Kernel(ptx_of(product)).workspace, 1)
-wraps = Kernel(
-    ptx_of("kernel k\nsize A\nvariant\nguard (A * A) < 10\ncounters\nvariant")
-)
+wraps = Kernel(ptx_of("kernel k\nsize A\nvariant\nguard (A * A) < 10\ncounters\nvariant"))
 assert (wraps.workspace(3), wraps.workspace(2**32)) == (65536, 0)
 
 # Shapes, where the caller gives them.
 assert launch(x=shaped(X, [5, 8]))
 assert launch(m=1, x=shaped(X, [1, 8], [77, 1]))
 refused("'x' has 1 axes, but the kernel takes 2", launch, x=shaped(X, [40]))
-refused(
-    "'x' has extent 9 on axis 1, but these sizes need 8", launch, x=shaped(X, [5, 9])
-)
+refused("'x' has extent 9 on axis 1, but these sizes need 8", launch, x=shaped(X, [5, 9]))
 refused(
     "'x' has stride 5 on axis 1, but these sizes need 1",
     launch,
@@ -136,9 +125,7 @@ refused("not aligned for f32", launch, x=X + 2)
 assert launch(y=X)
 assert launch(y=X + 160)
 assert launch(ld=16, y=X + 32)
-refused(
-    "output 'y' overlaps 'x', and may only start at the same address", launch, y=X + 156
-)
+refused("output 'y' overlaps 'x', and may only start at the same address", launch, y=X + 156)
 refused("make it overlap itself", launch, ld=7)
 refused("make it overlap itself", launch, ld=0)
 

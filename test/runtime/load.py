@@ -54,9 +54,7 @@ refused(
     ptx_of(STATEMENTS, target=120),
 )
 refused("INVALID_PTX (218)\nMissing .version", Kernel, good.replace(".version", ""))
-refused(
-    "3: loading k_0 failed: CUDA_ERROR_NOT_FOUND", Kernel, good.replace(".entry", "")
-)
+refused("3: loading k_0 failed: CUDA_ERROR_NOT_FOUND", Kernel, good.replace(".entry", ""))
 refused("the checksum of the lines above on line 17", Kernel, good.replace("32", "64"))
 
 for old, new, expected in [
@@ -82,9 +80,7 @@ for old, new, expected in [
 
 for length in range(good.index("\n.version")):
     refused("1: ", Kernel, good[:length])
-    refused(
-        "1: ", Kernel, good[:length] + chr(ord(good[length]) ^ 1) + good[length + 1 :]
-    )
+    refused("1: ", Kernel, good[:length] + chr(ord(good[length]) ^ 1) + good[length + 1 :])
 
 # With the checksum made right again, whatever still loads must be safe to call.
 random.seed(1)
@@ -93,9 +89,7 @@ for _ in range(3000):
     at, origin = random.randrange(len(STATEMENTS)), random.randrange(len(STATEMENTS))
     piece = STATEMENTS[origin : origin + random.randrange(3)]
     with contextlib.suppress(RefusedError):
-        kernel = Kernel(
-            ptx_of(STATEMENTS[:at] + piece + STATEMENTS[at + random.randrange(3) :])
-        )
+        kernel = Kernel(ptx_of(STATEMENTS[:at] + piece + STATEMENTS[at + random.randrange(3) :]))
         loaded += 1
         with contextlib.suppress(RefusedError):
             kernel.launch(*ARGUMENTS)

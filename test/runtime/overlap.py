@@ -13,9 +13,7 @@ kernel = Kernel(ptx_of(f"kernel k\n{sizes}{tensors}\nvariant"))
 
 def bytes_of(address, width, extents, strides):
     points = itertools.product(*map(range, extents))
-    starts = [
-        address + width * sum(map(int.__mul__, point, strides)) for point in points
-    ]
+    starts = [address + width * sum(map(int.__mul__, point, strides)) for point in points]
     return [start + i for start in starts for i in range(width)]
 
 

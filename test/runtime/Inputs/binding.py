@@ -61,9 +61,7 @@ def ptx_of(statements, version=1, target=80):
     checksum = 2166136261
     for byte in text.encode():
         checksum = (checksum ^ byte) * 16777619 % 2**32
-    entries = "".join(
-        f".entry {name}()\n" for name in re.findall(r"launch (\w+)", text)
-    )
+    entries = "".join(f".entry {name}()\n" for name in re.findall(r"launch (\w+)", text))
     return f"{text}// end {checksum:08x}\n.version 8.0\n{entries}"
 
 
@@ -72,9 +70,7 @@ def integers(values):
 
 
 def shaped(address, extents, strides=None):
-    return Argument(
-        address, len(extents), integers(extents), strides and integers(strides)
-    )
+    return Argument(address, len(extents), integers(extents), strides and integers(strides))
 
 
 launches = {}  # by stream
@@ -93,9 +89,7 @@ c.c_void_p.in_dll(driver, "mock_on_launch").value = c.cast(on_launch, c.c_void_p
 def argument_of(value):
     if isinstance(value, Argument):
         return value
-    return Argument(
-        value if value is None or isinstance(value, int) else c.addressof(value)
-    )
+    return Argument(value if value is None or isinstance(value, int) else c.addressof(value))
 
 
 class Kernel:
@@ -104,22 +98,18 @@ class Kernel:
         call("load", ptx.encode(), c.byref(self.module))
         self.name = library.redc_runtime_kernel_name(self.module, 0)
         if self.name:
-            self.handle = c.c_void_p(
-                library.redc_runtime_kernel_named(self.module, self.name)
-            )
+            self.handle = c.c_void_p(library.redc_runtime_kernel_named(self.module, self.name))
 
     def unload(self):
         library.redc_runtime_unload(self.module)
 
     def workspace(self, *sizes):
         result = c.c_size_t()
-        call(
-            "workspace_bytes", self.handle, integers(sizes), len(sizes), c.byref(result)
-        )
+        call("workspace_bytes", self.handle, integers(sizes), len(sizes), c.byref(result))
         return result.value
 
     def launch(self, arguments, sizes, workspace=(0, 0), stream=1, types=()):
-        """Gives (entry, grid, block, shared, non-portable, parameters of `types`) for each launch."""
+        """Gives (entry, grid, block, shared, non-portable, parameters) for each launch."""
         launches[stream] = types, []
         given = (Argument * len(arguments))(*map(argument_of, arguments))
         memory = c.c_void_p(workspace[0]), c.c_size_t(workspace[1])

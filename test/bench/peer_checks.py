@@ -1,0 +1,44 @@
+# On the CPU: every PyTorch peer passes its check, and the check rejects what it should.
+# REQUIRES: torch
+# RUN: env PYTHONPATH=%root/tools/bench %python %s %root
+import dataclasses
+import sys
+from pathlib import Path
+
+import torch
+from suite import read_suite
+from torch_kernels import FUNCTIONS, as_list, check
+
+root = Path(sys.argv[1])
+
+
+def shrunk(case):
+    extents = case.extents
+    while case.elements > 500_000:
+        largest = max(extents, key=lambda name: extents[name] * (20 if name == "S" else 1))
+        extents[largest] //= 2
+        sizes = " ".join(f"{name}={value}" for name, value in (case.settings | extents).items())
+        case = dataclasses.replace(case, sizes=sizes)
+    return case
+
+
+def spoiled(function):
+    def wrong(*inputs):
+        outputs = as_list(function(*inputs))
+        flat = outputs[-1].view(-1)
+        flat[flat.argmax()] = flat.max() + 1 if not flat.is_floating_point() else flat.max() * 1.05
+        return tuple(outputs)
+
+    return wrong
+
+
+torch.set_num_threads(1)
+for case in map(shrunk, read_suite(root / "tools/bench/suite.tsv", root / "examples")):
+    print(case)
+    check(case, FUNCTIONS[case.kernel], "cpu")
+    try:
+        check(case, spoiled(FUNCTIONS[case.kernel]), "cpu")
+    except ValueError as error:
+        assert str(error) == "its result is wrong"
+    else:
+        raise AssertionError("a wrong result passed")

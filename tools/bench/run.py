@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Times redc beside the bandwidth ceiling and its peers. docs/bench.md gives the method."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from peers import PEERS, run_peers
+from redc_runs import Runner
+from report import Report, markdown
+from suite import Case, Outcome, read_suite
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+
+
+def names(text: str) -> list[str]:
+    return [] if text == "none" else text.split(",")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--build", type=Path, default=ROOT / "build", help="a build or install directory")
+    add("--out", type=Path, default=ROOT / "build", help="where bench.tsv and bench.md go")
+    add("--suite", type=Path, default=HERE / "suite.tsv", help="the cases")
+    add("--sources", type=Path, default=ROOT / "examples", help="the folder of their kernels")
+    add("--families", type=names, default=[], metavar="A,B", help="only these")
+    add("--kernels", type=names, default=[], metavar="A,B", help="only these")
+    add("--only", choices=["small", "large"], help="large cases have 16 MB of input or more")
+    add("--peers", type=names, default=PEERS, metavar="A,B", help=f"{', '.join(PEERS)}, or none")
+    add("--without", type=names, default=[], metavar="A,B", help="leave these peers out")
+    add("--arch", help="for redc; by default the GPU's own")
+    add("--schedule", help="for redc")
+    add("--open-sizes", action="store_true", help="give redc the sizes only at launch")
+    add("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 16), help="processes at once")
+    return parser
+
+
+def check_names(given: list[str], known: set[str], what: str) -> None:
+    if unknown := set(given) - known:
+        raise ValueError(f"no {what} named {min(unknown)}; there are {', '.join(sorted(known))}")
+
+
+def select_cases(options: argparse.Namespace) -> list[Case]:
+    suite = read_suite(options.suite, options.sources)
+    check_names(options.families, {case.family for case in suite}, "family")
+    check_names(options.kernels, {case.kernel for case in suite}, "kernel")
+    cases = [
+        case
+        for case in suite
+        if case.family in (options.families or [case.family])
+        and case.kernel in (options.kernels or [case.kernel])
+        and options.only != ("small" if case.is_large else "large")
+    ]
+    if not cases:
+        raise ValueError("no case is selected")
+    return cases
+
+
+def run(options: argparse.Namespace, cases: list[Case], version: str, work: Path) -> Report:
+    passed_on = ["--arch", options.arch] if options.arch else []
+    passed_on += ["--schedule", options.schedule] if options.schedule else []
+    settings = f"Sizes {'open' if options.open_sizes else 'fixed'}. {shlex.join(passed_on)}".strip()
+    peers = [peer for peer in options.peers if peer not in options.without]
+    report = Report(cases, peers, settings, {version})
+
+    def record(case: Case, who: str, outcome: Outcome) -> None:
+        report.outcomes[case, who] = outcome
+        print(report.progress(case, who), flush=True)
+        report.write(options.out)
+
+    tool = options.build / "bin/redc-run"
+    runner = Runner(tool, passed_on, options.open_sizes, work, report.versions)
+    for case, outcome in runner.run(cases, options.jobs):
+        record(case, "redc", outcome)
+    for result in run_peers(cases, peers, options.jobs, work, report.versions):
+        record(*result)
+    return report
+
+
+def main() -> int:
+    parser = make_parser()
+    options = parser.parse_args()
+    options.jobs = max(options.jobs, 1)
+    try:
+        check_names(options.peers + options.without, set(PEERS), "peer")
+        cases = select_cases(options)
+        version = subprocess.check_output([options.build / "bin/redc-run", "--version"], text=True)
+        options.out.mkdir(parents=True, exist_ok=True)
+    except KeyError as column:
+        parser.error(f"{options.suite} has no column {column}")
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        parser.error(str(error))
+    with tempfile.TemporaryDirectory() as work:
+        report = run(options, cases, version.strip(), Path(work))
+    print(f"\n{report.heading()}\n{markdown(report.summary())}")
+    print(f"{len(report.failures())} failed; see {options.out / 'bench.md'}")
+    return 1 if report.failures() else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,132 @@
+"""The suite's kernels as a PyTorch user writes them, their inputs, and the check of a result."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import torch
+from suite import Case, segment_offsets
+from torch import Tensor
+from torch.nn import functional
+
+Result: TypeAlias = Tensor | tuple[Tensor, ...]
+Function = Callable[..., Result]
+
+TILE = 2048
+DTYPES = {
+    "i8": torch.int8,
+    "u8": torch.uint8,
+    "i16": torch.int16,
+    "i32": torch.int32,
+    "i64": torch.int64,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+}
+
+
+def pair_energy(dx: Tensor, dy: Tensor, dz: Tensor) -> Result:
+    inverse = 1 / (dx * dx + dy * dy + dz * dz + 1)
+    r6 = inverse * inverse * inverse
+    force = r6 * (48 * r6 - 24) * inverse
+    pairs = (dx, dx), (dy, dy), (dz, dz), (dx, dy), (dx, dz), (dy, dz)
+    return (4 * r6 * (r6 - 1)).sum(), *[(force * a * b).sum() for a, b in pairs]
+
+
+FUNCTIONS: dict[str, Function] = {
+    "argmax_all": lambda x: x.argmax(),
+    "channel_stats": lambda x: torch.var_mean(x, (0, 2), correction=0),
+    "col_cumsum": lambda x: x.cumsum(0, dtype=x.dtype),
+    "col_sum": lambda x: x.sum(0, dtype=x.dtype),
+    "cross_entropy": lambda x, target: functional.cross_entropy(x, target, reduction="none"),
+    "cumsum_all": lambda x: x.cumsum(0, dtype=x.dtype),
+    "layer_norm": lambda x, w, b: functional.layer_norm(x, w.shape, w, b, 1e-5),
+    "mid_sum": lambda x: x.sum(1, dtype=x.dtype),
+    "pair_energy": pair_energy,
+    "rms_norm": lambda x, w: functional.rms_norm(x, w.shape, w, 1e-5),
+    "row_argmax": lambda x: x.argmax(1),
+    "row_cumsum": lambda x: x.cumsum(1, dtype=x.dtype),
+    "row_min": lambda x: x.amin(1),
+    "row_stats": lambda x: torch.var_mean(x, 1, correction=0),
+    "row_sum": lambda x: x.sum(1, dtype=x.dtype),
+    "row_sum_i32": lambda x: x.sum(1, dtype=torch.int32),
+    "row_xor": lambda x: functools.reduce(torch.bitwise_xor, x.unbind(1)),
+    "segment_sum": lambda x, offsets: torch.segment_reduce(x, "sum", offsets=offsets, unsafe=True),
+    "softmax": lambda x: x.softmax(1),
+    "total": lambda x: x.sum(dtype=x.dtype),
+    "total_i32": lambda x: x.sum(dtype=torch.int32),
+}
+
+
+def random_tensor(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+    if dtype.is_floating_point:
+        return torch.randn(shape, dtype=dtype)
+    return torch.randint(torch.iinfo(dtype).min, torch.iinfo(dtype).max, shape, dtype=dtype)
+
+
+@functools.cache
+def host_offsets(case: Case) -> Tensor:
+    return torch.frombuffer(segment_offsets(case), dtype=torch.int64)
+
+
+def make_inputs(case: Case, device: str, seed: int = 0) -> list[Tensor]:
+    torch.manual_seed(seed)
+    with torch.device(device):
+        inputs = [random_tensor(tensor.shape, DTYPES[tensor.element]) for tensor in case.inputs]
+    if case.kernel == "cross_entropy":
+        # On flat logits, no tile moves the loss by as much as rounding to bf16 does.
+        inputs = [4 * inputs[0], inputs[1] % case.extents["N"]]
+    if "lengths" in case.settings:
+        inputs[1].copy_(host_offsets(case))
+    return inputs
+
+
+def as_list(result: Result) -> list[Tensor]:
+    return [result] if isinstance(result, Tensor) else list(result)
+
+
+def reference(case: Case, inputs: Sequence[Tensor]) -> list[Tensor]:
+    wide = [x.double() if x.is_floating_point() else x for x in inputs]
+    return as_list(FUNCTIONS[case.kernel](*wide))
+
+
+def is_close(found: Tensor, wanted: Tensor, typical: Tensor) -> bool:
+    """Allows for rounding the output, and for accumulating values of the typical size."""
+    if found.shape != wanted.shape:
+        return False
+    if not found.is_floating_point():
+        return bool(torch.equal(found, wanted))
+    magnitude = torch.maximum(wanted.abs(), typical.abs())
+    share = 1e-10 if found.dtype == torch.float64 else 1e-4
+    accumulation = share * (magnitude + magnitude.square().mean().sqrt())
+    limits = torch.finfo(found.dtype)
+    rounding = 2 * limits.eps * (wanted.abs() + limits.tiny)
+    return bool(((found - wanted).abs() <= accumulation + rounding).all())
+
+
+def without_tile(inputs: Sequence[Tensor], position: int) -> list[Tensor]:
+    first = inputs[0].clone()
+    start = position // TILE * TILE
+    first.view(-1)[start : start + TILE] = 0
+    return [first, *inputs[1:]]
+
+
+def check(case: Case, function: Function, device: str) -> None:
+    """Raises unless the function is right, by a comparison that rejects planted faults."""
+    inputs = make_inputs(case, device)
+    wanted = reference(case, inputs)
+    typical = reference(case, make_inputs(case, device, seed=1))  # a sum may be small by chance
+
+    def accepts(outputs: Sequence[Tensor]) -> bool:
+        return all(is_close(*each) for each in zip(outputs, wanted, typical, strict=True))
+
+    found = as_list(function(*inputs))
+    if not accepts(found):
+        raise ValueError("its result is wrong")
+    if accepts([torch.zeros_like(output) for output in found]):
+        raise ValueError("the check accepts a zeroed output")
+    # To a maximum or a minimum, only the tile that holds it matters.
+    extremes = int(inputs[0].argmax()), int(inputs[0].argmin())
+    if all(accepts(as_list(function(*without_tile(inputs, at)))) for at in extremes):
+        raise ValueError("the check accepts a dropped tile")
