@@ -1,0 +1,64 @@
+"""Scans in all four directions, and users' reducers, whose order matters."""
+
+# RUN: %python %s %t
+
+import numpy as np
+from harness import check, outputs, rng, sample
+
+x = sample("f64", 9, 150)
+cases = []
+for sign, part in {
+    "<": lambda j: slice(j),
+    "<=": lambda j: slice(j + 1),
+    ">": lambda j: slice(j + 1, None),
+    ">=": lambda j: slice(j, None),
+}.items():
+    along = [x[:, part(j)] for j in range(150)]
+    down = [x[part(i)] for i in range(9)]
+    sums = np.transpose([a.sum(1) for a in along])
+    masked = np.transpose([(a * (a > 0)).sum(1) for a in along])
+    peaks = [a.max(0, initial=-np.inf) for a in down]
+    best = [
+        np.arange(150)[part(j)][a.round().argmax(1)] if a.size else [-1] * 9
+        for j, a in enumerate(along)
+    ]
+    cases += [
+        ("f64[M, N]", "[i, j]", f"sum(x[i, k] for k {sign} j)", sums),
+        ("f64[M, N]", "[i, j]", f"sum(x[i, k] for k {sign} j if x[i, k] > 0)", masked),
+        ("f64[M, N]", "[i, j]", f"max(x[k, j] for k {sign} i)", peaks),
+        ("i64[M, N]", "[i, j]", f"argmax(round(x[i, k]) for k {sign} j)", np.transpose(best)),
+    ]
+not_a_scan = np.cumsum(x[0]) * x[0]
+cases += [("f64[N]", "[j]", "sum(x[0, k] * x[0, j] for k <= j)", not_a_scan)]
+cases += [("f64[12]", "[i in 0..12]", "sum(x[k, 0] for k <= i)", x[:, 0].cumsum()[[*range(9), 8, 8, 8]])]
+check("x: f64[M, N]", cases, x=x)
+
+AFFINE = """
+reducer affine(a: f64 = 1, b: f64 = 0) {
+  a = left.a * right.a
+  b = left.b * right.a + right.b
+}
+kernel k(gate: f64[N], u: f64[N]) -> (h: f64[N], rest: f64[N], last: f64, gain: f64) {
+  _, h[j] = affine(gate[k], u[k] for k <= j)
+  _, rest[j] = affine(gate[k], u[k] for k > j)
+  gain, last = affine(gate[k], u[k] for k)
+}
+"""
+for length in (1, 200, 9001):  # the last is cut into pieces
+    gate, u = rng.uniform(0.999, 1.001, length), rng.normal(size=length)
+    after = np.append(np.cumprod(gate[::-1])[::-1][1:], 1)
+    h = np.cumsum(u * after) / after
+    found = outputs(AFFINE, "--reference", gate=gate, u=u)
+    np.testing.assert_allclose(found["h"], h, atol=1e-9)
+    np.testing.assert_allclose(found["rest"], h[-1] - np.cumsum(u * after), atol=1e-9)
+    np.testing.assert_allclose([found["gain"], found["last"]], [gate.prod(), h[-1]], atol=1e-9)
+
+# In quadratic time this would never finish.
+x = sample("i8", 2_000_003)
+source = """kernel k(x: i8[N]) -> (up: i32[N], down: i32[N]) {
+  up[j] = sum(x[k] for k <= j)
+  down[j] = sum(x[k] for k >= j)
+}"""
+found = outputs(source, "--reference", x=x)
+np.testing.assert_array_equal(found["up"], x.cumsum())
+np.testing.assert_array_equal(found["down"], x[::-1].cumsum()[::-1])
