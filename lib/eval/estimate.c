@@ -208,6 +208,14 @@ static bool is_real_arithmetic(const redc_expr *expr) {
          expr->code != REDC_OP_MIN && expr->code != REDC_OP_MAX;
 }
 
+// Then a cast leaves an estimate as it is.
+static bool holds_all(redc_element wide, redc_element narrow) {
+  if (redc_holds_real(wide) || redc_holds_real(narrow))
+    return redc_holds_real(narrow) && wide >= REDC_F32 && wide >= narrow;
+  return redc_element_bytes(wide) > redc_element_bytes(narrow) &&
+         (redc_is_signed(wide) || !redc_is_signed(narrow));
+}
+
 void redc_estimate_operation(const redc_expr *expr, bool regrouped, redc_batch *result,
                              const redc_batch *second, const redc_batch *third) {
   int count = second->count > third->count ? second->count : third->count;
@@ -218,10 +226,10 @@ void redc_estimate_operation(const redc_expr *expr, bool regrouped, redc_batch *
     return;
   }
   redc_element from = expr->operands.items[0]->type;
-  bool widens = expr->kind == REDC_EXPR_OPERATION && expr->code == REDC_OP_CAST &&
-                (redc_holds_real(from) ? expr->type >= REDC_F32 && expr->type >= from
-                                       : expr->type == REDC_I64 && from != REDC_U64);
-  for (int i = 0; i < result->count && !widens; i++)
+  if (expr->kind == REDC_EXPR_OPERATION && expr->code == REDC_OP_CAST &&
+      holds_all(expr->type, from))
+    return;
+  for (int i = 0; i < result->count; i++)
     result->lanes[i] =
         operate(expr, from, result->lanes[i], redc_lane(second, i), redc_lane(third, i));
 }

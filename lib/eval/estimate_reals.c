@@ -72,19 +72,20 @@ static redc_estimate divide(setting in, redc_estimate a, redc_estimate b) {
 // Python's `//` and `%`. Near a multiple of the divisor, either side of the jump is right.
 static redc_estimate divide_whole(setting in, bool wants_rest, redc_estimate a, redc_estimate b) {
   double rest = fmod(a.real, b.real);
-  if (rest != 0 && (rest < 0) != (b.real < 0))
+  double whole = b.real == 0 ? a.real / b.real : nearbyint((a.real - rest) / b.real);
+  if (rest != 0 && (rest < 0) != (b.real < 0)) {
     rest += b.real;
-  double whole = isfinite(rest) ? nearbyint((a.real - rest) / b.real) : floor(a.real / b.real);
-  if (!isfinite(rest) || isinf(b.real) || may_be_zero(b) || isinf(a.error))
-    return certain_unless(may_be_zero(a) || may_be_zero(b) || isinf(b.real),
-                          wants_rest ? rest : whole);
-  double margin = a.error + (fabs(whole) + 1) * b.error;
-  if (margin > 0 || !is_held((setting){in.type, true}, a.real) || b.real != floor(b.real))
-    margin += 2 * rounding(in, fabs(a.real) + fabs(b.real));
-  bool may_jump = redc_smaller(fabs(rest), fabs(b.real - rest)) < margin;
-  if (wants_rest)
-    return redc_settle_real(in.type, rest, margin + (may_jump ? fabs(b.real) : 0));
-  return redc_settle_real(in.type, whole, may_jump ? 1 + margin / fabs(b.real) : 0);
+    whole -= 1;
+  }
+  double result = wants_rest ? rest : whole;
+  if (!isfinite(result) || may_be_zero(b) || isinf(a.error))
+    return certain_unless(may_be_zero(a) || may_be_zero(b), result);
+  double margin = a.error + (fabs(whole) + 1) * b.error, error = wants_rest ? margin : 0;
+  if (margin > 0 && redc_smaller(fabs(rest), fabs(b.real - rest)) <= margin)
+    error += wants_rest ? fabs(b.real) : 1 + margin / fabs(b.real);
+  if (margin > 0 || !is_held(in, result))
+    error += rounding(in, fabs(result) + error);
+  return redc_settle_real(in.type, result, error);
 }
 
 // ---- Functions ----

@@ -112,4 +112,8 @@ source = """kernel k(x: f32[N]) -> (stored: u8[N], lost: f32[N]) {
   t[j in 1..N] = x[j] - stored[j]
   lost[j] = t[j]
 }"""
-assert outputs(source, "--reference", x=np.array([1.5, 2.25, 300]))["lost"].tolist() == [0, 0.25, 45]
+assert outputs(source, "--reference", x=np.array([1.5, 2.25, 300]))["lost"].tolist() == [
+    0,
+    0.25,
+    45,
+]

@@ -3,6 +3,7 @@
 # RUN: %python %s %t
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from harness import DTYPES, FLOATS, INTEGERS, check, rng, sample
@@ -79,7 +80,7 @@ check(
             "f64[S]",
             "[s in 0..S]",
             "sum(x[0, i, 0] for i in ends[s]..ends[s + 1])",
-            [flat[a:b].sum() for a, b in zip(ends[:-1], ends[1:], strict=True)],
+            [flat[a:b].sum() for a, b in pairwise(ends)],
         ),
         (
             "f64[35]",

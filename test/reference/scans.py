@@ -30,7 +30,9 @@ for sign, part in {
     ]
 not_a_scan = np.cumsum(x[0]) * x[0]
 cases += [("f64[N]", "[j]", "sum(x[0, k] * x[0, j] for k <= j)", not_a_scan)]
-cases += [("f64[12]", "[i in 0..12]", "sum(x[k, 0] for k <= i)", x[:, 0].cumsum()[[*range(9), 8, 8, 8]])]
+cases += [
+    ("f64[12]", "[i in 0..12]", "sum(x[k, 0] for k <= i)", x[:, 0].cumsum()[[*range(9), 8, 8, 8]])
+]
 check("x: f64[M, N]", cases, x=x)
 
 AFFINE = """

@@ -1,4 +1,4 @@
-"""A wrong kernel fails. Each is compiled with a fault, which is then cut from the source it carries."""
+"""A wrong kernel fails. Each is compiled with a fault that is then cut from the source."""
 
 # RUN: %python %s %t
 
