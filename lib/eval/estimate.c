@@ -29,7 +29,7 @@ static double round_to(redc_element type, double real) {
                                   [REDC_F8E5M2] = {50, 0x1p-14, 57344},
                                   [REDC_F16] = {42, 0x1p-14, 65504},
                                   [REDC_BF16] = {45, 0x1p-126, 0x1p127}};
-  if (type == REDC_F64 || real == 0)
+  if (type > REDC_F32 || real == 0)
     return real;
   if (type == REDC_F32)
     return (float)real;

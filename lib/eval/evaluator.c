@@ -11,7 +11,7 @@ static bool is_needed(const redc_scope *scope, int lane) {
 }
 
 int64_t redc_index_value(const redc_scope *scope, const redc_loop_index *index) {
-  while (scope->index != index)
+  while (scope->index != index && scope->outer)
     scope = scope->outer;
   return scope->value;
 }
@@ -226,6 +226,7 @@ void redc_evaluate(const redc_scope *scope, const redc_expr *expr, redc_batch *r
 
 static int64_t evaluate_bound(const redc_scope *scope, const redc_expr *expr, bool *in_doubt) {
   redc_batch batch;
+  set_uniform(&batch, (redc_estimate){0});
   redc_evaluate(scope, expr, &batch);
   *in_doubt |= batch.lanes[0].error > 0;
   return (int64_t)batch.lanes[0].bits;
@@ -244,12 +245,6 @@ redc_range redc_evaluate_range(const redc_scope *scope, const redc_loop_index *i
   return range;
 }
 
-int64_t redc_evaluate_size(const redc_expr *expr, const redc_call *call) {
-  bool in_doubt = false;
-  redc_scope root = {.evaluator = &(redc_evaluator){.call = call}, .lanes = 1};
-  return evaluate_bound(&root, expr, &in_doubt);
-}
-
 int64_t redc_row_count(const redc_space *space, int along) {
   uint64_t rows = 1; // may wrap on the way to an empty range
   for (int d = 0; d < space->indices.count; d++) {
@@ -262,9 +257,9 @@ int64_t redc_row_count(const redc_space *space, int along) {
 const redc_scope *redc_scope_of_row(const redc_scope *outer, const redc_space *space, int along,
                                     int64_t row, redc_scope *storage) {
   for (int d = space->indices.count - 1; d >= 0; d--) {
-    if (d == along)
-      continue;
     int64_t length = redc_range_length(space->ranges[d]);
+    if (d == along || !length)
+      continue;
     storage[d] =
         redc_scope_with(outer, space->indices.items[d], space->ranges[d].begin + row % length, 1);
     outer = &storage[d];

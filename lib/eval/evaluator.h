@@ -46,14 +46,14 @@ typedef struct redc_scope {
   const redc_loop_index *index;
   int64_t value;
   int lanes;
-  const bool *needed;             // null, or the lanes whose result is used; never none
   bool may_fork;                  // the other processors are idle
+  const bool *needed;             // null, or the lanes whose result is used; never none
   const redc_estimate *variables; // in a user's reducer
 } redc_scope;
 
 static inline redc_scope redc_scope_with(const redc_scope *outer, const redc_loop_index *index,
                                          int64_t value, int lanes) {
-  return (redc_scope){outer->evaluator, outer, index, value, lanes, NULL, outer->may_fork, NULL};
+  return (redc_scope){outer->evaluator, outer, index, value, lanes, outer->may_fork, NULL, NULL};
 }
 
 static inline int64_t redc_range_length(redc_range range) {
@@ -75,7 +75,7 @@ redc_range redc_evaluate_range(const redc_scope *scope, const redc_loop_index *i
 // In the first lane.
 int64_t redc_index_value(const redc_scope *scope, const redc_loop_index *index);
 
-// A space's rows run along the index at position `along`.
+// A space's rows run along the index at position `along`. With -1, each point is a row.
 int64_t redc_row_count(const redc_space *space, int along);
 // Gives the other indices their values in one row, using a scope of `storage` for each.
 const redc_scope *redc_scope_of_row(const redc_scope *outer, const redc_space *space, int along,

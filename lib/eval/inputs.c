@@ -176,7 +176,7 @@ static void generate_offsets(const generator *g) {
 
 static void generate_range(void *context, int64_t begin, int64_t end) {
   const generator *g = context;
-  int last = g->input->rank ? g->input->rank - 1 : 0, bytes = redc_element_bytes(g->type);
+  int last = g->input->rank > 1 ? g->input->rank - 1 : 0, bytes = redc_element_bytes(g->type);
   while (begin < end) {
     int64_t offset = 0, row = 0, place = 0, rest = begin;
     for (int d = last; d >= 0; rest /= g->extents[d--]) {

@@ -177,16 +177,18 @@ static void reduce_range(const redc_scope *scope, const redc_reduction *reductio
   }
 }
 
+// The count, if it is not among them.
 static int position_of(redc_loop_indices indices, const redc_loop_index *index) {
-  int position = indices.count - 1;
-  while (position >= 0 && indices.items[position] != index)
-    position--;
+  int position = 0;
+  while (position < indices.count && indices.items[position] != index)
+    position++;
   return position;
 }
 
 void redc_evaluate_reduction(const redc_scope *scope, const redc_reduction *reduction,
                              redc_batch *fields) {
-  int count = position_of(reduction->free_indices, scope->index) < 0 ? 1 : scope->lanes;
+  redc_loop_indices outer = reduction->free_indices;
+  int count = position_of(outer, scope->index) < outer.count ? scope->lanes : 1;
   for (int f = 0; f < reduction->operands.count; f++)
     fields[f].count = count;
   for (int i = 0; i < count; i++) {

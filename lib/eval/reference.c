@@ -88,8 +88,8 @@ static void sweep_points(void *context, int64_t begin, int64_t end) {
 
 static void run_sweep(const reference *r, sweep s) {
   int last = s.space->indices.count - 1;
-  s.row_length = last < 0 ? 1 : redc_range_length(s.space->ranges[last]);
-  int64_t points = redc_row_count(s.space, last) * s.row_length;
+  int64_t points = redc_row_count(s.space, -1), rows = redc_row_count(s.space, last);
+  s.row_length = rows ? points / rows : 0;
   s.root = r->root;
   s.root.may_fork = points < FEW_POINTS;
   redc_in_parallel(points, s.root.may_fork ? FEW_POINTS : points / TASKS + 1, sweep_points, &s);
@@ -241,6 +241,13 @@ static void warn_of_strays(const reference *r) {
                    stray->subscript, stray->dimension, read->tensor->name,
                    r->evaluator.tables[id]->extents[stray->dimension]);
   }
+}
+
+int64_t redc_evaluate_size(const redc_expr *expr, const redc_call *call) {
+  redc_batch value;
+  redc_evaluate(&(redc_scope){.evaluator = &(redc_evaluator){.call = call}, .lanes = 1}, expr,
+                &value);
+  return (int64_t)value.lanes[0].bits;
 }
 
 bool redc_call_suits(const redc_checked_kernel *kernel, const redc_call *call) {

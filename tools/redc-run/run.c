@@ -93,8 +93,10 @@ static bool read_ptx(redc_session *s) {
                                         : given->kernel};
   s->source.source = origin.source;
   s->module = redc_read_module(s->arena, &options, &s->source);
-  if (!s->module)
-    return redc_show_messages(s->job, &s->source);
+  if (!s->module) {
+    redc_show_messages(s->job, &s->source);
+    return false;
+  }
   keep_compiled_kernels(s->module, &origin);
   if (!s->module->kernels.count)
     return redc_job_fail(s->job, REDC_EXIT_INPUT, "'%s' has no such kernel", s->input.path);
