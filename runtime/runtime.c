@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct redc_runtime_module {
   redc_arena *arena;
@@ -78,31 +79,22 @@ redc_runtime_status redc_runtime_load(const char *ptx, redc_runtime_module **mod
   return status;
 }
 
-// Stops at a zero byte, as the driver would.
-static bool read_file(const char *path, redc_text *text, redc_runtime_error *error) {
-  FILE *file = fopen(path, "rb");
-  char chunk[BUFSIZ];
-  for (size_t count = sizeof chunk; file && count == sizeof chunk;) {
-    size_t before = text->length;
-    redc_append(text, "%.*s", (int)fread(chunk, 1, sizeof chunk, file), chunk);
-    count = text->length - before;
-  }
-  bool read = file && !ferror(file);
-  if (!read)
-    redc_runtime_fail(error, "cannot read %s: %s", path, strerror(errno));
-  if (file)
-    fclose(file);
-  return read;
-}
-
+// PTX ends at a zero byte, so the file is one record with that delimiter.
 redc_runtime_status redc_runtime_load_file(const char *path, redc_runtime_module **module,
                                            redc_runtime_error *error) {
-  redc_text ptx = redc_text_in(redc_arena_create());
+  char *ptx = NULL;
+  size_t capacity = 0;
+  FILE *file = fopen(path, "rb");
+  redc_runtime_status status = REDC_RUNTIME_REFUSED;
   *module = NULL;
-  redc_runtime_status status = read_file(path, &ptx, error)
-                                   ? redc_runtime_load(ptx.chars, module, error)
-                                   : REDC_RUNTIME_REFUSED;
-  redc_arena_destroy(ptx.arena);
+  if (file && getdelim(&ptx, &capacity, 0, file) >= 0)
+    status = redc_runtime_load(ptx, module, error);
+  else
+    redc_runtime_fail(error, "cannot read %s: %s", path,
+                      file && feof(file) ? "it is empty" : strerror(errno));
+  if (file)
+    fclose(file);
+  free(ptx);
   return status;
 }
 

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The driver fixes the prototypes, and makes addresses integers.
+// NOLINTBEGIN(*-unused-parameter*,readability-non-const-parameter,performance-no-int-to-ptr)
 #define DRIVER(name, symbol, parameters) unsigned symbol parameters;
 #include "runtime/driver.def"
 #undef DRIVER
@@ -80,7 +82,8 @@ static void *memory(cuda_address start, size_t bytes) {
 }
 
 static bool has_fault(const char *name) {
-  return getenv("MOCK_FAULT") && !strcmp(getenv("MOCK_FAULT"), name);
+  const char *fault = getenv("MOCK_FAULT");
+  return fault && !strcmp(fault, name);
 }
 
 // ---- Devices and modules ----
@@ -145,7 +148,8 @@ unsigned cuModuleLoadDataEx(cuda_module *module, const void *ptx, unsigned count
     snprintf(values[0], (size_t)values[1], "Missing .version directive");
     return INVALID_PTX;
   }
-  FILE *copy = getenv("MOCK_PTX") ? fopen(getenv("MOCK_PTX"), "w") : NULL;
+  const char *path = getenv("MOCK_PTX");
+  FILE *copy = path ? fopen(path, "w") : NULL;
   if (copy) {
     fputs(ptx, copy);
     fclose(copy);
@@ -168,7 +172,7 @@ unsigned cuModuleGetFunction(cuda_function *function, cuda_module module, const 
   if (!strstr(module->ptx, entry))
     return NOT_FOUND;
   int i = 0;
-  while (i < module->count && strcmp(module->functions[i].name, name))
+  while (i < module->count && strcmp(module->functions[i].name, name) != 0)
     i++;
   module->count += i == module->count;
   *function = &module->functions[i];
@@ -354,3 +358,4 @@ unsigned cuEventElapsedTime(float *milliseconds, cuda_event start, cuda_event en
   *milliseconds = (float)((end->microseconds - start->microseconds) / 1000);
   return 0;
 }
+// NOLINTEND(*-unused-parameter*,readability-non-const-parameter,performance-no-int-to-ptr)
