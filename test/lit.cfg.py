@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -11,6 +12,10 @@ import lit.formats
 tests = Path(__file__).parent
 root = tests.parent
 build = Path(config.build_dir)
+
+# lit does not quote the paths that it substitutes, so `rm -rf %t` would remove something else.
+if re.search(r"""[\s'"\\$`&;|<>()*?]""", f"{root}{build}"):
+    lit_config.fatal("the tests cannot run under a path with spaces or shell characters")
 
 config.name = "redc"
 config.test_format = lit.formats.ShTest(execute_external=True)

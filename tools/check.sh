@@ -56,7 +56,6 @@ check_tidy() {
     --extra-arg={-I"$PWD",-I"$PWD/lib",-I"$PWD/include"}
 }
 
-[[ $PWD != *[[:space:]]* ]] || fail "lit cannot run tests under a path with spaces: move $PWD."
 install_llvm_packages llvm-22-tools clang-format-22 clang-tidy-22
 install_python_tools
 build -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
