@@ -11,7 +11,7 @@
 enum {
   REDC_MAX_SOURCE_BYTES = 1 << 20,
   REDC_MAX_NESTING = 256,       // of an expression as written; conversions can double its depth
-  REDC_MAX_OPERATIONS = 100000, // in one expression
+  REDC_MAX_OPERATIONS = 250000, // in a file
   REDC_MAX_STATEMENTS = 1000,   // in a kernel or a reducer; also declarations in a file
   REDC_MAX_LIST = 256,          // arguments, sizes, fields and the items of any other list
   REDC_MAX_RANK = 8,
@@ -109,6 +109,7 @@ typedef enum {
 } redc_reduction_kind;
 
 typedef struct {
+  const char *name; // as written: "sum"
   redc_reduction_kind kind;
   const redc_user_reducer *reducer; // for REDC_REDUCTION_USER
   redc_loop_indices indices;        // at least one; the last is fastest
@@ -205,5 +206,10 @@ struct redc_program {
   REDC_LIST(redc_user_reducer *) reducers;
   REDC_LIST(redc_checked_kernel *) kernels;
 };
+
+// Whether an index's range depends on an index in scope whose id is `lowest_id` or higher.
+bool redc_range_mentions(const redc_loop_index *index, int lowest_id);
+// The type of one field of a statement's value.
+redc_element redc_result_type(const redc_expr *value, int field);
 
 #endif

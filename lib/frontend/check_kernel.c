@@ -1,0 +1,287 @@
+// A kernel's signature, its requirements, and the order of its statements.
+#include "frontend/checker.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// ---- Sizes ----
+
+static bool fix_size(redc_checker *c, redc_size *size, const redc_define *define) {
+  const redc_expr *value = redc_evaluate_define(c, define);
+  if (!value || !redc_is_integer(value->type) || (int64_t)value->bits < 0)
+    return redc_error(c->diagnostics, size->location,
+                      "-D %s=%s: the size '%s' must be an integer from 0 up", define->name,
+                      define->value, size->name);
+  size->is_fixed = true;
+  size->value = (int64_t)value->bits;
+  return true;
+}
+
+redc_symbol *redc_declare_size(redc_checker *c, redc_name name) {
+  redc_symbol *symbol = redc_declare(c, name);
+  if (c->kernel->sizes.count == REDC_MAX_LIST) {
+    redc_error(c->diagnostics, name.location, "more sizes than the limit of %d", REDC_MAX_LIST);
+    return symbol;
+  }
+  redc_size *size = REDC_NEW(c->arena, redc_size);
+  *size = (redc_size){name.text, c->kernel->sizes.count, .location = name.location};
+  REDC_PUSH(c->arena, c->kernel->sizes, size);
+  const redc_define *define = redc_use_define(c, name.text);
+  if (define && !fix_size(c, size, define))
+    return symbol;
+  symbol->kind = REDC_SYMBOL_SIZE;
+  if (define) {
+    symbol->value = redc_make_constant(c, REDC_I64, (uint64_t)size->value, name.location);
+  } else {
+    symbol->value = redc_make_expr(c, REDC_EXPR_SIZE, REDC_I64, name.location, (redc_exprs){0});
+    symbol->value->size = size;
+  }
+  return symbol;
+}
+
+static bool check_sizes(redc_checker *c, redc_nodes nodes, const char *what, redc_exprs *sizes) {
+  bool are_sound = true;
+  c->declares_sizes = true;
+  for (int i = 0; i < nodes.count; i++) {
+    redc_expr *size = redc_check_size_expression(c, nodes.items[i], what);
+    if (size && redc_is_negative_constant(size))
+      size = REDC_REFUSE(c, nodes.items[i]->location, "%s cannot be negative, but this is %" PRId64,
+                         what, (int64_t)size->bits);
+    REDC_PUSH(c->arena, *sizes, size);
+    are_sound &= size != NULL;
+  }
+  c->declares_sizes = false;
+  return are_sound;
+}
+
+// ---- Arguments ----
+
+redc_tensor *redc_add_tensor(redc_checker *c, redc_symbol *symbol, redc_role role,
+                             redc_element element) {
+  redc_tensor *tensor = REDC_NEW(c->arena, redc_tensor);
+  *tensor = (redc_tensor){symbol->name.text, c->kernel->tensors.count, symbol->name.location, role,
+                          .element = element};
+  REDC_PUSH(c->arena, c->kernel->tensors, tensor);
+  symbol->kind = REDC_SYMBOL_TENSOR;
+  symbol->tensor = tensor;
+  symbol->is_defined = role != REDC_ROLE_OUTPUT;
+  if (role == REDC_ROLE_SCALAR) {
+    symbol->value = redc_make_expr(c, REDC_EXPR_SCALAR, element, tensor->location, (redc_exprs){0});
+    symbol->value->tensor = tensor;
+  }
+  return tensor;
+}
+
+// The product of the extents that are constants.
+static double fixed_elements(const redc_tensor *tensor) {
+  double elements = 1;
+  for (int i = 0; i < tensor->extents.count; i++) {
+    const redc_expr *extent = tensor->extents.items[i];
+    elements *= redc_is_constant_expr(extent) ? (double)extent->bits : 1;
+  }
+  return elements;
+}
+
+static void check_layout(redc_checker *c, const redc_argument_syntax *syntax,
+                         const redc_tensor *tensor) {
+  int rank = tensor->extents.count, stride_count = tensor->strides.count;
+  double elements = fixed_elements(tensor);
+  if (elements > 0x1p48)
+    redc_error(c->diagnostics, tensor->location, "'%s' has more elements than the limit of 2^48",
+               tensor->name);
+  if (syntax->has_strides && stride_count != rank)
+    redc_error(c->diagnostics, tensor->location, "'%s' has %d dimension%s, but %d stride%s",
+               tensor->name, rank, rank == 1 ? "" : "s", stride_count,
+               stride_count == 1 ? "" : "s");
+  for (int i = 0; tensor->role == REDC_ROLE_OUTPUT && elements > 0 && i < stride_count; i++) {
+    const redc_expr *stride = tensor->strides.items[i];
+    if (redc_is_constant_expr(stride) && !stride->bits)
+      redc_error(c->diagnostics, stride->location, "an output's stride cannot be 0");
+  }
+}
+
+static void check_default(redc_checker *c, const redc_node *node, redc_tensor *tensor) {
+  if (tensor->role == REDC_ROLE_SCALAR)
+    tensor->default_value =
+        redc_convert(c, redc_check_constant(c, node, "a default"), tensor->element);
+  else
+    redc_error(c->diagnostics, node->location, "only an input with no brackets can have a default");
+}
+
+static bool same_sizes(redc_exprs a, redc_exprs b) {
+  for (int i = 0; a.count == b.count && i < a.count; i++) {
+    if (!redc_same_size(a.items[i], b.items[i]))
+      return false;
+  }
+  return a.count == b.count;
+}
+
+static bool check_overwrites(redc_checker *c, redc_name name, redc_tensor *output) {
+  if (output->role != REDC_ROLE_OUTPUT)
+    return redc_error(c->diagnostics, name.location, "only an output can overwrite an input");
+  const redc_symbol *symbol = redc_find_symbol(c, name.text);
+  if (!symbol)
+    redc_refuse_unknown(c, name, false);
+  if (!symbol || symbol->kind == REDC_SYMBOL_BROKEN)
+    return false;
+  redc_tensor *input = symbol->tensor;
+  if (!input || input->role != REDC_ROLE_INPUT)
+    return redc_error(c->diagnostics, name.location, "'%s' is %s, not an input in memory",
+                      name.text, redc_describe_symbol(symbol));
+  if (redc_element_bytes(input->element) != redc_element_bytes(output->element) ||
+      !same_sizes(input->extents, output->extents) || !same_sizes(input->strides, output->strides))
+    return redc_error(c->diagnostics, name.location,
+                      "to overwrite '%s', '%s' needs the same extents, strides and element size",
+                      input->name, output->name);
+  for (int i = 0; i < c->kernel->tensors.count; i++) {
+    if (c->kernel->tensors.items[i]->overwrites == input)
+      return redc_error(c->diagnostics, name.location, "'%s' already overwrites '%s'",
+                        c->kernel->tensors.items[i]->name, input->name);
+  }
+  output->overwrites = input;
+  return true;
+}
+
+static void check_argument(redc_checker *c, const redc_argument_syntax *syntax, redc_role role) {
+  redc_element element = REDC_BOOL;
+  redc_exprs extents = {0}, strides = {0};
+  bool is_sound = redc_check_element(c, syntax->element, &element);
+  is_sound &= check_sizes(c, syntax->extents, "an extent", &extents);
+  is_sound &= check_sizes(c, syntax->strides, "a stride", &strides);
+  if (extents.count > REDC_MAX_RANK)
+    is_sound = redc_error(c->diagnostics, syntax->name.location,
+                          "'%s' has more dimensions than the limit of %d", syntax->name.text,
+                          REDC_MAX_RANK);
+  if (!strcmp(syntax->name.text, "_"))
+    is_sound = redc_error(c->diagnostics, syntax->name.location, "'_' cannot name an argument");
+  redc_symbol *symbol = redc_declare(c, syntax->name);
+  if (!is_sound)
+    return;
+  bool is_scalar = role == REDC_ROLE_INPUT && !syntax->has_brackets;
+  redc_tensor *tensor = redc_add_tensor(c, symbol, is_scalar ? REDC_ROLE_SCALAR : role, element);
+  tensor->extents = extents;
+  tensor->strides = strides;
+  check_layout(c, syntax, tensor);
+  if (syntax->value)
+    check_default(c, syntax->value, tensor);
+  if (syntax->overwrites.text)
+    check_overwrites(c, syntax->overwrites, tensor);
+}
+
+static bool has_f64(const redc_checker *c, redc_argument_syntaxes arguments) {
+  for (int i = 0; i < arguments.count; i++) {
+    const char *name = arguments.items[i].element.text;
+    const redc_symbol *alias = redc_find_symbol(c, name);
+    if (!strcmp(name, "f64") || (alias && alias->element == REDC_F64))
+      return true;
+  }
+  return false;
+}
+
+static void check_signature(redc_checker *c, const redc_declaration *declaration) {
+  redc_argument_syntaxes inputs = declaration->inputs, outputs = declaration->outputs;
+  c->default_float = has_f64(c, inputs) || has_f64(c, outputs) ? REDC_F64 : REDC_F32;
+  c->kernel->default_float = c->default_float;
+  for (int i = 0; i < inputs.count && !redc_has_too_many_errors(c->diagnostics); i++)
+    check_argument(c, &inputs.items[i], REDC_ROLE_INPUT);
+  for (int i = 0; i < outputs.count && !redc_has_too_many_errors(c->diagnostics); i++)
+    check_argument(c, &outputs.items[i], REDC_ROLE_OUTPUT);
+  c->kernel->argument_count = c->kernel->tensors.count;
+  if (!outputs.count)
+    redc_error(c->diagnostics, declaration->name.location, "the kernel '%s' has no outputs",
+               declaration->name.text);
+}
+
+// ---- The body ----
+
+static bool is_known_at_launch(const redc_expr *expr) {
+  if (expr->kind == REDC_EXPR_READ || expr->kind == REDC_EXPR_SEGMENT ||
+      expr->kind == REDC_EXPR_REDUCTION)
+    return false;
+  for (int i = 0; i < expr->operands.count; i++) {
+    if (!is_known_at_launch(expr->operands.items[i]))
+      return false;
+  }
+  return true;
+}
+
+static void hint_at_fixed_sizes(redc_checker *c) {
+  redc_text sizes = redc_text_in(c->arena);
+  for (int i = 0; i < c->kernel->sizes.count; i++) {
+    const redc_size *size = c->kernel->sizes.items[i];
+    if (size->is_fixed)
+      redc_append(&sizes, " %s=%" PRId64, size->name, size->value);
+  }
+  if (sizes.length)
+    redc_hint(c->diagnostics, "the fixed sizes are%s", sizes.chars);
+}
+
+static void check_require(redc_checker *c, const redc_line *line) {
+  redc_expr *condition = redc_convert(c, redc_check_expression(c, line->value), REDC_BOOL);
+  if (!redc_count_operations(c, condition))
+    return;
+  if (!is_known_at_launch(condition)) {
+    redc_error(c->diagnostics, line->location,
+               "a require is checked before the launch, so it may use only numbers, consts, sizes "
+               "and scalar inputs");
+  } else if (!redc_is_constant_expr(condition)) {
+    REDC_PUSH(c->arena, c->kernel->requirements, (redc_requirement){condition, line->text});
+  } else if (!condition->bits) {
+    redc_error(c->diagnostics, line->location, "the requirement '%s' does not hold", line->text);
+    hint_at_fixed_sizes(c);
+  }
+}
+
+static void refuse_undefined_output(redc_checker *c, const redc_tensor *output) {
+  redc_error(c->diagnostics, output->location, "the output '%s' is never defined", output->name);
+  redc_spelling spelling = {.misspelt = output->name};
+  for (int i = c->kernel->argument_count; i < c->kernel->tensors.count; i++)
+    redc_offer_spelling(&spelling, c->kernel->tensors.items[i]->name);
+  if (spelling.best)
+    redc_hint(c->diagnostics, "is '%s' a misspelling of it?", spelling.best);
+}
+
+static void check_outputs_are_defined(redc_checker *c) {
+  for (int i = 0; i < c->symbols.count && !redc_has_too_many_errors(c->diagnostics); i++) {
+    const redc_symbol *symbol = c->symbols.items[i];
+    if (symbol->tensor && !symbol->is_defined)
+      refuse_undefined_output(c, symbol->tensor);
+  }
+}
+
+static void check_body(redc_checker *c, const redc_declaration *declaration) {
+  bool is_whole = true;
+  for (int i = 0; i < declaration->lines.count && !redc_has_too_many_errors(c->diagnostics); i++) {
+    const redc_line *line = &declaration->lines.items[i];
+    c->unknown_names.count = 0;
+    is_whole &= !line->is_broken;
+    if (line->kind == REDC_LINE_DEFINITION)
+      redc_check_definition(c, line);
+    else if (line->kind == REDC_LINE_REQUIRE && !line->is_broken)
+      check_require(c, line);
+  }
+  if (is_whole)
+    check_outputs_are_defined(c);
+}
+
+void redc_check_kernel(redc_checker *c, const redc_declaration *declaration) {
+  for (int i = 0; i < c->program->kernels.count; i++) {
+    const redc_checked_kernel *earlier = c->program->kernels.items[i];
+    if (!strcmp(earlier->name, declaration->name.text)) {
+      redc_error(c->diagnostics, declaration->name.location,
+                 "there is already a kernel '%s', on line %d", earlier->name,
+                 earlier->location.line);
+      return;
+    }
+  }
+  c->kernel = REDC_NEW(c->arena, redc_checked_kernel);
+  c->kernel->name = declaration->name.text;
+  c->kernel->location = declaration->name.location;
+  REDC_PUSH(c->arena, c->program->kernels, c->kernel);
+  int file_symbols = c->symbols.count;
+  check_signature(c, declaration);
+  check_body(c, declaration);
+  redc_check_schedules(c);
+  c->symbols.count = file_symbols;
+  c->kernel = NULL;
+}

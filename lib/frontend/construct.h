@@ -1,0 +1,76 @@
+// What the parts of IR construction share.
+#ifndef REDC_FRONTEND_CONSTRUCT_H
+#define REDC_FRONTEND_CONSTRUCT_H
+
+#include "frontend/program.h"
+#include "ir/rewrite.h"
+
+enum { REDC_HOST_BUCKETS = 1024 };
+
+// One dimension of a nest: an index of the source, which is `first` at the nest's point 0.
+typedef struct {
+  const redc_loop_index *index;
+  redc_value *first, *extent;
+} redc_axis;
+
+typedef REDC_LIST(redc_axis) redc_axes;
+
+// A reduction that has a nest of its own, and a temporary for each of its results.
+typedef struct {
+  const redc_reduction *reduction;
+  redc_axes axes;
+  redc_values buffers;
+} redc_hoisted;
+
+typedef struct {
+  redc_builder b;
+  redc_arena *arena;
+  redc_region *host; // the kernel's body
+  redc_op *variant;
+  // What each of the source's sizes, tensors, indices and variables is, by id.
+  redc_value **sizes, **tensors, **indices, **variables;
+  redc_values host_values[REDC_HOST_BUCKETS]; // a hash table, so that equal extents are one value
+  redc_table argument_extents;                // which a launch knows not to be negative
+
+  const redc_statement *statement;
+  redc_op *nest; // being built; what is hoisted out of it goes before it
+  int reduction_depth;
+  REDC_LIST(redc_hoisted) hoisted; // from this statement
+  int temporary_count;             // likewise
+} redc_constructor;
+
+// ---- construct_expression.c ----
+
+redc_value *redc_construct(redc_constructor *c, const redc_expr *expr);
+redc_values redc_construct_all(redc_constructor *c, redc_exprs exprs);
+// These build in the kernel's body, wherever the cursor is, and build nothing twice.
+redc_value *redc_construct_on_host(redc_constructor *c, const redc_expr *expr);
+redc_value *redc_host_binary(redc_constructor *c, redc_opcode code, redc_value *left,
+                             redc_value *right);
+// A size expression, raised to 0 if it might be negative.
+redc_value *redc_construct_extent(redc_constructor *c, const redc_expr *extent);
+redc_value *redc_construct_read(redc_constructor *c, redc_value *buffer, redc_values subscripts);
+
+// ---- construct_reduction.c ----
+
+// The lowest of an index's clips, on the host; null if it has none.
+redc_value *redc_construct_clip(redc_constructor *c, const redc_loop_index *index);
+// An index's clipped begin and end.
+redc_values redc_construct_bounds(redc_constructor *c, const redc_loop_index *index);
+// These give the results, one for each field that the source sees. The first builds `reduce`.
+redc_values redc_construct_reduce(redc_constructor *c, const redc_reduction *reduction);
+// Builds `prefix` in a map of `length` points, where the bounding index has its value.
+redc_values redc_construct_prefix(redc_constructor *c, const redc_reduction *scan,
+                                  redc_value *length);
+
+static inline bool redc_scans_backwards(const redc_reduction *scan) {
+  return scan->indices.items[0]->bound >= REDC_BOUND_GREATER;
+}
+
+// ---- construct_nest.c ----
+
+void redc_construct_statement(redc_constructor *c, const redc_statement *statement);
+// A reduction's results at the cursor: read from an earlier nest where it can have one.
+redc_values redc_construct_results(redc_constructor *c, const redc_expr *expr);
+
+#endif

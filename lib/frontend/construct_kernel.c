@@ -1,0 +1,105 @@
+// A checked kernel as IR: its signature, then one variant with a nest for each statement.
+#include "frontend/construct.h"
+
+#include <string.h>
+
+static redc_value *declare(redc_constructor *c, redc_opcode code, const char *name, redc_type type,
+                           redc_values operands) {
+  redc_op *op = redc_build_op(&c->b, code, operands);
+  op->name = name;
+  return redc_add_result(c->b.module, op, type);
+}
+
+static redc_values dense_strides(redc_constructor *c, redc_values extents) {
+  redc_values strides = {REDC_ARRAY(c->arena, redc_value *, extents.count), extents.count, 0};
+  for (int i = extents.count - 1; i >= 0; i--)
+    strides.items[i] =
+        i == extents.count - 1
+            ? redc_index(&c->b, 1)
+            : redc_host_binary(c, REDC_OP_MUL, extents.items[i + 1], strides.items[i + 1]);
+  return strides;
+}
+
+static redc_value *construct_argument(redc_constructor *c, const redc_tensor *tensor) {
+  redc_values operands = redc_construct_all(c, tensor->extents);
+  for (int i = 0; i < operands.count; i++)
+    redc_set(&c->argument_extents, operands.items[i], operands.items[i]);
+  redc_push_all(c->b.module, &operands,
+                tensor->strides.count ? redc_construct_all(c, tensor->strides)
+                                      : dense_strides(c, operands));
+  if (tensor->default_value)
+    REDC_PUSH(c->arena, operands, redc_construct(c, tensor->default_value));
+  c->b.location = tensor->location;
+  if (tensor->role == REDC_ROLE_SCALAR)
+    return declare(c, REDC_OP_SCALAR, tensor->name, redc_scalar(tensor->element), operands);
+  return declare(c, tensor->role == REDC_ROLE_INPUT ? REDC_OP_INPUT : REDC_OP_OUTPUT, tensor->name,
+                 redc_buffer(tensor->element), operands);
+}
+
+static void construct_signature(redc_constructor *c, const redc_checked_kernel *kernel) {
+  for (int i = 0; i < kernel->sizes.count; i++) {
+    const redc_size *size = kernel->sizes.items[i];
+    c->b.location = size->location;
+    if (!size->is_fixed)
+      c->sizes[i] = declare(c, REDC_OP_SIZE, size->name, redc_scalar(REDC_I64), (redc_values){0});
+  }
+  for (int i = 0; i < kernel->argument_count; i++)
+    c->tensors[i] = construct_argument(c, kernel->tensors.items[i]);
+  for (int i = 0; i < kernel->argument_count; i++) {
+    const redc_tensor *tensor = kernel->tensors.items[i];
+    c->b.location = tensor->location;
+    if (tensor->overwrites)
+      redc_build_op(&c->b, REDC_OP_OVERWRITES,
+                    REDC_VALUES(c->tensors[i], c->tensors[tensor->overwrites->id]));
+  }
+}
+
+static void construct_requirement(redc_constructor *c, redc_requirement requirement) {
+  redc_value *condition = redc_construct(c, requirement.condition);
+  redc_build_op(&c->b, REDC_OP_REQUIRE, REDC_VALUES(condition))->name =
+      redc_format(c->arena, "the requirement '%s' does not hold", requirement.text);
+}
+
+static void construct_kernel(redc_module *module, const redc_checked_kernel *kernel) {
+  redc_constructor *c = REDC_NEW(module->arena, redc_constructor);
+  c->arena = module->arena;
+  c->host = redc_add_kernel(module, kernel->name)->body;
+  c->b = redc_builder_at_end(module, c->host);
+  c->b.exact = module->precise;
+  c->sizes = REDC_ARRAY(c->arena, redc_value *, kernel->sizes.count);
+  c->tensors = REDC_ARRAY(c->arena, redc_value *, kernel->tensors.count);
+  c->indices = REDC_ARRAY(c->arena, redc_value *, kernel->index_count);
+  c->argument_extents = redc_table_in(module);
+
+  construct_signature(c, kernel);
+  for (int i = 0; i < kernel->requirements.count; i++)
+    construct_requirement(c, kernel->requirements.items[i]);
+  c->b.location = kernel->location;
+  c->variant = redc_build_op(&c->b, REDC_OP_VARIANT, (redc_values){0});
+  for (int i = 0; i < kernel->statements.count; i++)
+    redc_construct_statement(c, kernel->statements.items[i]);
+}
+
+static bool refuse_kernel_name(const redc_program *program, const char *name,
+                               redc_diagnostics *diagnostics) {
+  redc_text names = redc_text_in(diagnostics->messages.arena);
+  for (int i = 0; i < program->kernels.count; i++)
+    redc_append(&names, "%s %s", i ? "," : "", program->kernels.items[i]->name);
+  redc_error(diagnostics, (redc_location){0}, "the file has no kernel '%s'", name);
+  redc_hint(diagnostics, "it has%s", names.chars);
+  return false;
+}
+
+bool redc_construct_ir(redc_module *module, const redc_program *program, const char *kernel,
+                       redc_diagnostics *diagnostics) {
+  module->source = program->source;
+  module->defines.count = 0;
+  for (int i = 0; i < program->defines.count; i++)
+    REDC_PUSH(module->arena, module->defines, program->defines.items[i]);
+  int kernels_before = module->kernels.count;
+  for (int i = 0; i < program->kernels.count; i++) {
+    if (!kernel || !strcmp(program->kernels.items[i]->name, kernel))
+      construct_kernel(module, program->kernels.items[i]);
+  }
+  return module->kernels.count > kernels_before || refuse_kernel_name(program, kernel, diagnostics);
+}

@@ -1,0 +1,279 @@
+// Declarations and statements, and recovery from errors in them.
+#include "frontend/parser.h"
+
+static const char declaration_words[] = "type const commutative reducer kernel";
+
+static bool is_at_file_end(const redc_parser *p) {
+  return redc_peek(p)->kind == REDC_TOKEN_FILE_END;
+}
+
+static bool is_at_separator(const redc_parser *p) {
+  return redc_peek(p)->kind == REDC_TOKEN_LINE_END || redc_next_is(p, ";");
+}
+
+static void skip_separators(redc_parser *p) {
+  while (is_at_separator(p))
+    p->next++;
+}
+
+// The words that start declarations are not reserved, but no statement starts with two names.
+static bool is_at_declaration(const redc_parser *p) {
+  return redc_next_is(p, declaration_words) && redc_peek_further(p)->kind == REDC_TOKEN_NAME;
+}
+
+static void check_count(redc_parser *p, int count, const char *what) {
+  if (count < REDC_MAX_STATEMENTS)
+    return;
+  redc_refuse_syntax(p, redc_format(p->arena, "more %s than the limit of %d", what, count), NULL);
+  while (p->next->kind != REDC_TOKEN_FILE_END)
+    p->next++;
+}
+
+// ---- Statements ----
+
+// target = name [ "[" list(index) "]" ]
+static void parse_target(redc_parser *p, redc_line *line) {
+  redc_target_syntax target = {.name = redc_expect_name(p, "a name to define")};
+  if (redc_accept(p, "[")) {
+    while (redc_list_continues(p, target.indices.count, "]")) {
+      if (redc_peek(p)->kind != REDC_TOKEN_NAME ||
+          redc_is_one_of(redc_peek_further(p)->text, "+ - * / // % [ ("))
+        redc_refuse_syntax(p, "a subscript on the left must be a plain index",
+                           "a statement defines every point; move the arithmetic to the right");
+      REDC_PUSH(p->arena, target.indices, redc_parse_index(p, false));
+    }
+    redc_expect(p, "]");
+  }
+  REDC_PUSH(p->arena, line->targets, target);
+  if (redc_next_is(p, "["))
+    redc_refuse_syntax(p, "all subscripts go in one pair of brackets",
+                       redc_format(p->arena, "write %s[i, j]", target.name.text));
+}
+
+static void refuse_foreign_statement(redc_parser *p) {
+  bool word_follows = redc_peek_further(p)->kind == REDC_TOKEN_NAME;
+  if (redc_next_is(p, "for") || (redc_next_is(p, "while") && word_follows))
+    redc_refuse_syntax(p, "there are no loop statements",
+                       "a statement runs over its indices: y[i] = sum(x[i, j] for j)");
+  else if (redc_next_is(p, "return") && word_follows)
+    redc_refuse_syntax(p, "there is no return statement", "define each output: y[i] = ...");
+  else if (redc_next_is(p, "let var auto const float int") && word_follows) {
+    redc_refuse_syntax(p, "a temporary needs no declaration", "write its name and '=' alone");
+  } else if (redc_next_is(p, "+ - * / % & | ^ and or"))
+    redc_refuse_syntax(p, "a statement cannot start with an operator",
+                       "to continue a statement, end the line before with the operator");
+}
+
+// definition = list(target) "=" expression
+static void parse_definition(redc_parser *p, redc_line *line) {
+  refuse_foreign_statement(p);
+  do
+    parse_target(p, line);
+  while (redc_list_continues(p, line->targets.count, "="));
+  redc_expect(p, "=");
+  line->value = redc_parse_expression(p);
+}
+
+// require = "require" expression
+static void parse_require(redc_parser *p, redc_line *line) {
+  line->kind = REDC_LINE_REQUIRE;
+  const redc_token *first = p->next;
+  line->value = redc_parse_expression(p);
+  redc_text text = redc_text_in(p->arena);
+  for (const redc_token *token = first; token < p->next; token++)
+    redc_append(&text, "%s%s", token > first && token->follows_space ? " " : "", token->text);
+  line->text = text.chars;
+}
+
+// schedule = "schedule" [ name ] "{" list(name "=" expression) "}"
+static void parse_schedule(redc_parser *p, redc_line *line) {
+  line->kind = REDC_LINE_SCHEDULE;
+  if (!redc_next_is(p, "{"))
+    line->scheduled = redc_expect_name(p, "'{' or the name of what a statement defines");
+  redc_expect(p, "{");
+  skip_separators(p);
+  while (redc_list_continues(p, line->settings.count, "}")) {
+    redc_setting_syntax setting = {.key = redc_expect_name(p, "a key of the schedule")};
+    redc_expect(p, "=");
+    setting.value = redc_parse_expression(p);
+    REDC_PUSH(p->arena, line->settings, setting);
+    skip_separators(p);
+  }
+  if (!redc_accept(p, "}"))
+    redc_refuse_token(p, "',' or '}'");
+}
+
+// Passes the statement that starts at `start`, with any braces that it opens.
+static void recover_statement(redc_parser *p, const redc_token *start) {
+  const redc_token *failure = p->next;
+  p->has_failed = false;
+  int open_braces = 0;
+  for (p->next = start; !is_at_file_end(p); p->next++) {
+    if (p->next >= failure && open_braces <= 0 && (is_at_separator(p) || redc_next_is(p, "}")))
+      return;
+    open_braces += redc_next_is(p, "{") - redc_next_is(p, "}");
+  }
+}
+
+// statement = definition | require | schedule
+static redc_line parse_statement(redc_parser *p) {
+  const redc_token *start = p->next;
+  redc_line line = {.location = start->location};
+  bool is_target = redc_is_one_of(redc_peek_further(p)->text, "= , [");
+  if (!is_target && redc_accept(p, "require"))
+    parse_require(p, &line);
+  else if (!is_target && redc_accept(p, "schedule"))
+    parse_schedule(p, &line);
+  else
+    parse_definition(p, &line);
+  if (!is_at_separator(p) && !redc_next_is(p, "}") && !is_at_file_end(p))
+    redc_refuse_token(p, "the end of the statement");
+  line.is_broken = p->has_failed;
+  if (line.is_broken)
+    recover_statement(p, start);
+  return line;
+}
+
+// body = "{" { statement } "}"
+static void parse_body(redc_parser *p, redc_declaration *declaration) {
+  redc_expect(p, "{");
+  for (skip_separators(p); !is_at_file_end(p) && !redc_next_is(p, "}"); skip_separators(p)) {
+    if (is_at_declaration(p) && !redc_next_is(p, "const"))
+      break;
+    check_count(p, declaration->lines.count, "statements");
+    if (!p->has_failed)
+      REDC_PUSH(p->arena, declaration->lines, parse_statement(p));
+  }
+  redc_expect(p, "}");
+}
+
+// ---- Declarations ----
+
+static redc_nodes parse_expressions(redc_parser *p, const char *closer) {
+  redc_nodes nodes = {0};
+  while (redc_list_continues(p, nodes.count, closer))
+    REDC_PUSH(p->arena, nodes, redc_parse_expression(p));
+  redc_expect(p, closer);
+  return nodes;
+}
+
+// argument = name ":" element [ "[" list(expression) "]" [ "strides" "(" list(expression) ")" ] ]
+//            [ "=" expression | "overwrites" name ]
+static redc_argument_syntax parse_argument(redc_parser *p) {
+  redc_argument_syntax argument = {.name = redc_expect_name(p, "the name of an argument")};
+  if (!redc_accept(p, ":"))
+    redc_refuse_syntax(p, "expected ':' and a type after the name",
+                       "declare an argument as in 'x: f32[M, N]'");
+  argument.element = redc_expect_name(p, "an element type");
+  argument.has_brackets = redc_accept(p, "[");
+  if (argument.has_brackets)
+    argument.extents = parse_expressions(p, "]");
+  if (redc_next_is(p, "["))
+    redc_refuse_syntax(p, "all extents go in one pair of brackets",
+                       redc_format(p->arena, "write %s[M, N]", argument.element.text));
+  argument.has_strides = argument.has_brackets && redc_accept(p, "strides");
+  if (argument.has_strides) {
+    redc_expect(p, "(");
+    argument.strides = parse_expressions(p, ")");
+  }
+  if (redc_accept(p, "="))
+    argument.value = redc_parse_expression(p);
+  else if (redc_accept(p, "overwrites"))
+    argument.overwrites = redc_expect_name(p, "the name of an input");
+  return argument;
+}
+
+// arguments = "(" list(argument) ")"
+static redc_argument_syntaxes parse_arguments(redc_parser *p) {
+  redc_argument_syntaxes arguments = {0};
+  redc_expect(p, "(");
+  while (redc_list_continues(p, arguments.count, ")"))
+    REDC_PUSH(p->arena, arguments, parse_argument(p));
+  if (!redc_accept(p, ")"))
+    redc_refuse_token(p, "',' or ')'");
+  return arguments;
+}
+
+// kernel = "kernel" name arguments "->" arguments body
+static void parse_kernel(redc_parser *p, redc_declaration *kernel) {
+  kernel->kind = REDC_DECLARES_KERNEL;
+  kernel->name = redc_expect_name(p, "the name of the kernel");
+  kernel->inputs = parse_arguments(p);
+  if (!redc_accept(p, "->") || !redc_next_is(p, "("))
+    redc_refuse_syntax(p, "expected '->' and the outputs in parentheses",
+                       "outputs have names and types, as in '-> (y: f32[M])'");
+  kernel->outputs = parse_arguments(p);
+  parse_body(p, kernel);
+}
+
+// reducer = [ "commutative" ] "reducer" name arguments body
+static void parse_reducer(redc_parser *p, redc_declaration *reducer) {
+  reducer->kind = REDC_DECLARES_REDUCER;
+  reducer->commutative = redc_accept(p, "commutative");
+  redc_expect(p, "reducer");
+  reducer->name = redc_expect_name(p, "the name of the reducer");
+  reducer->inputs = parse_arguments(p);
+  parse_body(p, reducer);
+}
+
+// alias = "type" name "=" element | "const" name "=" expression
+static void parse_alias(redc_parser *p, redc_declaration *alias, redc_declaration_kind kind) {
+  alias->kind = kind;
+  alias->name = redc_expect_name(p, "a name");
+  redc_expect(p, "=");
+  if (kind == REDC_DECLARES_TYPE)
+    alias->element = redc_expect_name(p, "an element type");
+  else
+    alias->value = redc_parse_expression(p);
+  if (!is_at_separator(p) && !is_at_file_end(p) && !is_at_declaration(p))
+    redc_refuse_token(p, "the end of the line");
+}
+
+static redc_declaration parse_declaration(redc_parser *p) {
+  redc_declaration declaration = {.kind = REDC_DECLARES_KERNEL, .name.text = ""};
+  if (redc_accept(p, "kernel"))
+    parse_kernel(p, &declaration);
+  else if (redc_next_is(p, "commutative reducer"))
+    parse_reducer(p, &declaration);
+  else if (redc_accept(p, "type"))
+    parse_alias(p, &declaration, REDC_DECLARES_TYPE);
+  else if (redc_accept(p, "const"))
+    parse_alias(p, &declaration, REDC_DECLARES_CONST);
+  else
+    redc_refuse_token(p, "'kernel', 'reducer', 'type' or 'const'");
+  declaration.is_broken = p->has_failed;
+  return declaration;
+}
+
+static void recover_declaration(redc_parser *p) {
+  p->has_failed = false;
+  while (!is_at_file_end(p) && !(is_at_declaration(p) && p->next > p->first &&
+                                 p->next[-1].location.line < p->next->location.line))
+    p->next++;
+}
+
+static redc_parser start_parser(redc_arena *arena, redc_diagnostics *diagnostics) {
+  const redc_token *tokens = redc_tokenize(arena, diagnostics);
+  return (redc_parser){arena, diagnostics, .first = tokens, .next = tokens};
+}
+
+// file = { alias | reducer | kernel }
+redc_declarations redc_parse_file(redc_arena *arena, redc_diagnostics *diagnostics) {
+  redc_parser p = start_parser(arena, diagnostics);
+  redc_declarations declarations = {0};
+  for (skip_separators(&p); !is_at_file_end(&p); skip_separators(&p)) {
+    check_count(&p, declarations.count, "declarations");
+    REDC_PUSH(arena, declarations, parse_declaration(&p));
+    if (p.has_failed)
+      recover_declaration(&p);
+  }
+  return declarations;
+}
+
+redc_node *redc_parse_value(redc_arena *arena, redc_diagnostics *diagnostics) {
+  redc_parser p = start_parser(arena, diagnostics);
+  redc_node *value = redc_parse_expression(&p);
+  if (!is_at_file_end(&p))
+    redc_refuse_token(&p, "the end of the value");
+  return diagnostics->error_count ? NULL : value;
+}

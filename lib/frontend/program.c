@@ -1,0 +1,24 @@
+// Questions about a checked program.
+#include "frontend/program.h"
+
+static bool mentions(const redc_expr *expr, int lowest_id) {
+  if (expr->kind == REDC_EXPR_INDEX)
+    return expr->index->id >= lowest_id;
+  if (expr->kind == REDC_EXPR_REDUCTION) {
+    redc_loop_indices free = expr->reduction->free_indices;
+    return free.count && free.items[free.count - 1]->id >= lowest_id;
+  }
+  for (int i = 0; i < expr->operands.count; i++) {
+    if (mentions(expr->operands.items[i], lowest_id))
+      return true;
+  }
+  return false;
+}
+
+bool redc_range_mentions(const redc_loop_index *index, int lowest_id) {
+  return mentions(index->begin, lowest_id) || mentions(index->end, lowest_id);
+}
+
+redc_element redc_result_type(const redc_expr *value, int field) {
+  return field ? value->reduction->reducer->fields.items[field].element : value->type;
+}
