@@ -4,6 +4,7 @@ Verifying takes most of the time, on the host, so the cases are dealt out to sev
 gives the GPU to one of them while it times.
 """
 
+import math
 import os
 import queue
 import re
@@ -16,6 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from suite import Case, Outcome, Timing, segment_offsets
+
+
+def effort(case: Case) -> int:
+    """To verify, an element that is written costs several that are read."""
+    return case.elements + 6 * sum(math.prod(tensor.shape) for tensor in case.outputs)
 
 
 @dataclass
@@ -92,8 +98,8 @@ class Runner:
 
     def run(self, cases: list[Case], processes: int) -> Iterator[tuple[Case, Outcome]]:
         shares: list[list[Case]] = [[] for _ in range(processes)]
-        for case in sorted(cases, key=lambda case: -case.elements):
-            min(shares, key=lambda share: sum(each.elements for each in share)).append(case)
+        for case in sorted(cases, key=effort, reverse=True):
+            min(shares, key=lambda share: sum(map(effort, share))).append(case)
         results: queue.SimpleQueue[tuple[Case, Outcome] | None] = queue.SimpleQueue()
 
         def report(share: list[Case]) -> None:

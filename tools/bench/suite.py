@@ -47,11 +47,18 @@ class Case:
 
     @functools.cached_property
     def inputs(self) -> list[Tensor]:
+        return self._tensors(part=1)
+
+    @functools.cached_property
+    def outputs(self) -> list[Tensor]:
+        return self._tensors(part=2)
+
+    def _tensors(self, part: int) -> list[Tensor]:
         """Read from the kernel's signature, whose extents must be sums of sizes and numbers."""
-        signature = re.split(r"^kernel |->", self.source.read_text(), flags=re.MULTILINE)[1]
+        text = re.split(r"^kernel |->", self.source.read_text(), flags=re.MULTILINE)[part]
         return [
             Tensor(name, self.element if element == "T" else element, self._shape(extents))
-            for name, element, extents in re.findall(r"(\w+): (\w+)\[(.+?)\]", signature)
+            for name, element, extents in re.findall(r"(\w+): (\w+)\[([^]]+)\]", text)
         ]
 
     def _shape(self, extents: str) -> tuple[int, ...]:
