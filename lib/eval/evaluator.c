@@ -187,6 +187,7 @@ static void evaluate_reduction(const redc_scope *scope, const redc_reduction *re
   for (int i = 0; i < count; i++)
     offsets[i] = first + i * stride;
   for (int f = 0; f < reduction->operands.count; f++) {
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): only a statement has several fields
     fields[f].count = count;
     redc_table_load(hoisted->fields[f], count, offsets, fields[f].lanes);
   }

@@ -9,7 +9,7 @@ SOURCE = """
 kernel k(x: f32[M, N], at: i32[M], length: i64[M], offsets: i32[M + 1], p: f32[M])
     -> (y: f32[M], x2: f32[M, N], at2: i32[M], length2: i64[M], offsets2: i32[M + 1]) {
   pick[i] = at[i]
-  y[i] = (x[i, pick[i]] + log(p[i]) + sum(x[i, j] for j if j < length[i])
+  y[i in 0..M] = (x[i, pick[i]] + log(p[i]) + sum(x[i, j] for j if j < length[i])
           + sum(x[0, j] for j in offsets[i]..offsets[i + 1]))
   x2[i, j] = x[i, j]
   at2[i] = at[i]

@@ -93,10 +93,8 @@ static bool read_ptx(redc_session *s) {
                                         : given->kernel};
   s->source.source = origin.source;
   s->module = redc_read_module(s->arena, &options, &s->source);
-  if (!s->module) {
-    redc_show_messages(s->job, &s->source);
-    return false;
-  }
+  if (!s->module)
+    return redc_show_messages(s->job, &s->source);
   keep_compiled_kernels(s->module, &origin);
   if (!s->module->kernels.count)
     return redc_job_fail(s->job, REDC_EXIT_INPUT, "'%s' has no such kernel", s->input.path);
@@ -119,7 +117,7 @@ static bool read_source_or_ir(redc_session *s) {
 static bool read_kernels(redc_session *s) {
   s->source =
       redc_diagnostics_for(s->arena, redc_format(s->arena, "%s (its source)", s->input.path), NULL);
-  if (!(s->ptx ? read_ptx(s) : read_source_or_ir(s)))
+  if (!(s->ptx ? read_ptx(s) : read_source_or_ir(s)) || !s->module)
     return false;
   if (!s->source.source)
     return s->job->device != REDC_ON_REFERENCE ||
