@@ -131,20 +131,19 @@ static uint64_t random_element(const generator *g, uint64_t row_seed, int64_t pl
 // The elements of a row are the steps of a random walk among a few levels. No step is 0, and every
 // run of steps has a small sum, which even a narrow output holds exactly.
 
-static int level_at(const generator *g, uint64_t row_seed, int64_t place) {
-  uint64_t random = redc_random_bits(row_seed, (uint64_t)place);
-  int level = (int)(random >> 32) & (g->levels - 1);
-  if (place % 2 == 0)
-    return level;
-  int before = level_at(g, row_seed, place - 1), after = level_at(g, row_seed, place + 1);
-  while (level == before || level == after)
-    level = (level + 1) & (g->levels - 1);
-  return level;
+static int free_level(const generator *g, uint64_t row_seed, int64_t even_place) {
+  return (int)(redc_random_bits(row_seed, (uint64_t)even_place) >> 32) & (g->levels - 1);
 }
 
+// Two steps go from one free level to the next, through one that differs from both.
 static uint64_t step_at(const generator *g, uint64_t row_seed, int64_t place) {
-  int next = level_at(g, row_seed, place + 1), step = next - level_at(g, row_seed, place);
-  if (place + 1 == g->length && next == level_at(g, row_seed, 0)) // a total of 0 would hide a lot
+  int64_t even = place & ~INT64_C(1);
+  int from = free_level(g, row_seed, even), to = free_level(g, row_seed, even + 2);
+  int through = (int)(redc_random_bits(row_seed, (uint64_t)even) >> 48) & (g->levels - 1);
+  while (through == from || through == to)
+    through = (through + 1) & (g->levels - 1);
+  int next = place & 1 ? to : through, step = next - (place & 1 ? through : from);
+  if (place + 1 == g->length && next == free_level(g, row_seed, 0)) // a total of 0 would hide a lot
     step += step > 0 ? 1 : -1;
   return g->steps[LEVELS + step];
 }

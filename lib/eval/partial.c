@@ -16,7 +16,7 @@ static double grain_of(double real) {
 // ---- sum and mean of floats ----
 
 static inline redc_partial one_term(redc_estimate x) {
-  double positive = redc_larger(0, x.real), negative = redc_larger(0, -x.real);
+  double half = x.real / 2, positive = fabs(half) + half, negative = fabs(half) - half; // no branch
   return (redc_partial){1, x, .sum = {0, positive, negative, x.real * x.real, grain_of(x.real)}};
 }
 
@@ -179,13 +179,14 @@ static inline void merge_integers(redc_reduction_kind kind, redc_estimate *a, re
 
 // ---- Any kind ----
 
-static inline redc_partial one(redc_reduction_kind kind, redc_estimate x, int64_t position) {
+static inline redc_partial one(redc_reduction_kind kind, redc_estimate x, uint64_t position) {
   switch (kind) {
   case REDC_REDUCTION_SUM:
   case REDC_REDUCTION_MEAN: return one_term(x);
   case REDC_REDUCTION_PROD: return one_factor(x);
   case REDC_REDUCTION_ARGMIN:
-  case REDC_REDUCTION_ARGMAX: return (redc_partial){1, x, .best = {position, -INFINITY, x.error}};
+  case REDC_REDUCTION_ARGMAX:
+    return (redc_partial){1, x, .best = {(int64_t)position, -INFINITY, x.error}};
   case REDC_REDUCTION_VAR:
     return (redc_partial){
         1, {.real = x.real, .error = x.error * x.error}, .deviations = x.real * 0};
@@ -223,33 +224,55 @@ void redc_partial_merge(const redc_reduction *reduction, redc_partial *partial,
     merge(reduction->kind, operand_type(reduction), partial, other);
 }
 
+// Some lanes of a batch. Each of `mask` and `positions` may be null.
+typedef struct {
+  const redc_batch *elements, *mask, *positions;
+  int begin, end;
+} lanes;
+
+static inline bool fold(redc_reduction_kind kind, redc_element type, lanes from,
+                        redc_partial *result) {
+  redc_partial run = {0};
+  for (int i = from.begin; i < from.end; i++) {
+    redc_estimate x = redc_lane(from.elements, i);
+    if (from.mask) {
+      redc_estimate counts = redc_lane(from.mask, i);
+      if (counts.error > 0 && kind != REDC_REDUCTION_SUM)
+        return false;
+      if (counts.error > 0)
+        x.error += redc_distance(type, x, (redc_estimate){.bits = 0});
+      else if (!counts.bits)
+        continue;
+      x.bits = counts.bits ? x.bits : 0;
+    }
+    redc_partial next = from.positions || redc_holds_real(type)
+                            ? one(kind, x, from.positions ? redc_lane(from.positions, i).bits : 0)
+                            : (redc_partial){1, x, .scaled = 0};
+    if (run.count)
+      merge(kind, type, &run, &next);
+    else
+      run = next;
+  }
+  *result = run;
+  return true;
+}
+
+// The commonest kinds each get a loop of their own, from constants.
 __attribute__((flatten)) bool redc_partial_absorb(const redc_reduction *reduction,
                                                   redc_partial *partial, const redc_batch *elements,
                                                   const redc_batch *mask,
                                                   const redc_batch *positions, int begin, int end) {
   redc_reduction_kind kind = reduction->kind;
   redc_element type = operand_type(reduction);
-  redc_partial run = {0};
-  for (int i = begin; i < end; i++) {
-    redc_estimate x = redc_lane(elements, i);
-    redc_estimate counts = mask ? redc_lane(mask, i) : (redc_estimate){.bits = 1};
-    if (counts.error > 0 && kind != REDC_REDUCTION_SUM)
-      return false;
-    if (counts.error > 0)
-      x.error += redc_distance(type, x, (redc_estimate){.bits = 0});
-    else if (!counts.bits)
-      continue;
-    x.bits = counts.bits ? x.bits : 0;
-    int64_t position = positions ? (int64_t)redc_lane(positions, i).bits : 0;
-    redc_partial next = positions || redc_holds_real(type) ? one(kind, x, position)
-                                                           : (redc_partial){1, x, .scaled = 0};
-    if (run.count)
-      merge(kind, type, &run, &next);
-    else
-      run = next;
-  }
-  redc_partial whole = run; // lets `run` stay in registers
-  redc_partial_merge(reduction, partial, &whole);
+  lanes from = {elements, mask, positions, begin, end}, all = {elements, NULL, NULL, begin, end};
+  redc_partial run;
+  if (!mask && (kind == REDC_REDUCTION_SUM || kind == REDC_REDUCTION_MEAN) && redc_holds_real(type))
+    fold(REDC_REDUCTION_SUM, REDC_F64, all, &run);
+  else if (!mask && kind == REDC_REDUCTION_SUM)
+    fold(REDC_REDUCTION_SUM, REDC_I64, all, &run);
+  else if (!fold(kind, type, from, &run))
+    return false;
+  redc_partial_merge(reduction, partial, &run);
   return true;
 }
 
