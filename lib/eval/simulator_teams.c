@@ -21,8 +21,6 @@ typedef struct {
 } team;
 
 static sim_thread *member(const team *g, int position) {
-  if (g->i->op->attributes[REDC_ATTR_REVERSE])
-    position = g->count - 1 - position;
   size_t block = (size_t)(position / g->per_block), place = (size_t)(position % g->per_block);
   return g->first + block * g->m->block_size + place * (size_t)g->stride;
 }
