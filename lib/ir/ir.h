@@ -75,6 +75,8 @@ typedef struct {
   X(RUN, "run")     /* of a nest: adjacent loads that a thread takes in one trip */                \
   X(PEEL, "peel")                                                                                  \
   X(RESIDENT, "resident")                                                                          \
+  X(SERIAL, "serial")           /* for --explain: trips of the unrolled loop */                    \
+  X(UTILIZATION, "utilization") /* for --explain: in thousandths */                                \
   X(BLOCK, "block")                                                                                \
   X(OCCUPANCY, "occupancy") /* of a launch: blocks that must fit on one multiprocessor */          \
   X(ALL, "all")                                                                                    \

@@ -197,3 +197,63 @@ redc_values redc_select_all(redc_builder *b, redc_value *condition, redc_values 
     REDC_PUSH(b->module->arena, chosen, redc_select(b, condition, yes.items[i], no.items[i]));
   return chosen;
 }
+
+bool redc_rounds(redc_reducers reducers) {
+  for (int i = 0; i < reducers.count; i++) {
+    redc_reducer_kind kind = reducers.items[i]->kind;
+    bool adds =
+        kind == REDC_REDUCER_SUM || kind == REDC_REDUCER_MOMENTS || kind == REDC_REDUCER_SUMEXP;
+    if (adds && redc_is_float(reducers.items[i]->identity.items[0]->type.element))
+      return true;
+  }
+  return false;
+}
+
+redc_values redc_build_folds(redc_builder *b, redc_reducers reducers, redc_value *mask,
+                             redc_values state, const redc_values *elements, int count) {
+  redc_values folded = {0};
+  for (int i = 0; i < reducers.count; i++) {
+    int first = folded.count, fields = reducers.items[i]->identity.count;
+    redc_op *fold = redc_build_op(b, REDC_OP_FOLD, REDC_VALUES(mask));
+    REDC_PUSH(b->module->arena, fold->reducers, reducers.items[i]);
+    for (int j = -1; j < count; j++)
+      redc_push_all(b->module, &fold->operands,
+                    redc_slice(j < 0 ? state : elements[j], first, fields));
+    redc_push_all(b->module, &folded,
+                  redc_add_results_like(b->module, fold, reducers.items[i]->identity));
+  }
+  return folded;
+}
+
+redc_op *redc_build_collective(redc_builder *b, redc_opcode code, redc_reducers reducers,
+                               redc_values fields) {
+  redc_op *op = redc_build_op(b, code, fields);
+  for (int i = 0; i < reducers.count; i++)
+    REDC_PUSH(b->module->arena, op->reducers, reducers.items[i]);
+  redc_add_results_like(b->module, op, fields);
+  if (code == REDC_OP_TEAM_SCAN)
+    redc_add_results_like(b->module, op, fields);
+  else if (code == REDC_OP_TEAM_REDUCE)
+    redc_add_result(b->module, op, redc_scalar(REDC_BOOL));
+  return op;
+}
+
+redc_values redc_build_warp_reduces(redc_builder *b, redc_reducers reducers, redc_values fields,
+                                    int lanes, int stride) {
+  if (lanes == 1)
+    return fields;
+  redc_values reduced = {0};
+  for (int i = 0; i < reducers.count; i++) {
+    redc_values own = redc_slice(fields, reduced.count, reducers.items[i]->identity.count);
+    redc_op *op = redc_build_collective(b, REDC_OP_WARP_REDUCE, REDC_ONLY(reducers.items[i]), own);
+    op->attributes[REDC_ATTR_LANES] = lanes;
+    op->attributes[REDC_ATTR_STRIDE] = stride > 1 ? stride : 0;
+    redc_push_all(b->module, &reduced, op->results);
+  }
+  return reduced;
+}
+
+redc_values redc_combine_next(redc_builder *b, redc_reducers reducers, redc_values earlier,
+                              redc_values later, bool reverse) {
+  return redc_combine(b, reducers, reverse ? later : earlier, reverse ? earlier : later);
+}

@@ -34,11 +34,31 @@ redc_values redc_identities(redc_module *module, redc_reducers reducers);
 redc_values redc_combine(redc_builder *b, redc_reducers reducers, redc_values left,
                          redc_values right);
 
+// In a scan's order: the later on the right, or with `reverse` on the left.
+redc_values redc_combine_next(redc_builder *b, redc_reducers reducers, redc_values earlier,
+                              redc_values later, bool reverse);
+
+// A team.reduce, team.scan or warp.reduce with its results and no attributes.
+redc_op *redc_build_collective(redc_builder *b, redc_opcode code, redc_reducers reducers,
+                               redc_values fields);
+// A warp.reduce for each reducer; nothing for one lane.
+redc_values redc_build_warp_reduces(redc_builder *b, redc_reducers reducers, redc_values fields,
+                                    int lanes, int stride);
+
 // Field by field.
 redc_values redc_select_all(redc_builder *b, redc_value *condition, redc_values yes,
                             redc_values no);
 
+// Builds a `fold` for each reducer, of its share of the state and of each element.
+redc_values redc_build_folds(redc_builder *b, redc_reducers reducers, redc_value *mask,
+                             redc_values state, const redc_values *elements, int count);
+
 bool redc_all_commute(redc_reducers reducers);
+
+// Whether rounding errors build up as a built-in reducer's partial results are chained. A chain of
+// more than REDC_MAX_CHAIN steps is then summed in two levels, to keep the language's error bound.
+bool redc_rounds(redc_reducers reducers);
+enum { REDC_MAX_CHAIN = 1024 };
 
 // A list of the one reducer that `reducer`, an lvalue, points to.
 #define REDC_ONLY(reducer) ((redc_reducers){&(reducer), 1, 1})

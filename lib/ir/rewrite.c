@@ -13,6 +13,13 @@ redc_table redc_table_in(redc_module *module) {
   return (redc_table){.arena = module->arena};
 }
 
+redc_table redc_copy_table(const redc_table *table) {
+  redc_table copy = *table;
+  copy.entries = redc_duplicate(table->arena, table->entries,
+                                sizeof *table->entries * (size_t)table->capacity);
+  return copy;
+}
+
 static struct redc_table_entry *find(const redc_table *table, const redc_value *key) {
   for (uint32_t hash = (uint32_t)key->id * 0x9E3779B1U >> 7;; hash++) {
     struct redc_table_entry *entry = &table->entries[hash & (uint32_t)(table->capacity - 1)];
@@ -77,11 +84,10 @@ redc_op *redc_build_like(redc_builder *b, const redc_op *op, redc_values operand
   redc_op *copy = redc_build_op(b, op->code, operands);
   copy->name = op->name;
   copy->location = op->location;
-  copy->reducers = op->reducers;
-  copy->reducers.capacity = op->reducers.count;
+  for (int i = 0; i < op->reducers.count; i++)
+    REDC_PUSH(b->module->arena, copy->reducers, op->reducers.items[i]);
   memcpy(copy->attributes, op->attributes, sizeof op->attributes);
-  for (int i = 0; i < op->results.count; i++)
-    redc_add_result(b->module, copy, op->results.items[i]->type);
+  redc_add_results_like(b->module, copy, op->results);
   for (int i = 0; op->regions[0] && i < op->regions[0]->arguments.count; i++)
     redc_add_argument(b->module, copy->regions[0], op->regions[0]->arguments.items[i]->type);
   return copy;
@@ -111,6 +117,12 @@ redc_values redc_clone_ops(redc_builder *b, redc_table *mapping, const redc_regi
     if (op->code != REDC_OP_YIELD)
       redc_clone_op(b, mapping, op);
   return redc_all_mapped(mapping, redc_yielded(region));
+}
+
+redc_values redc_add_results_like(redc_module *module, redc_op *op, redc_values models) {
+  for (int i = 0; i < models.count; i++)
+    redc_add_result(module, op, models.items[i]->type);
+  return redc_slice(op->results, op->results.count - models.count, models.count);
 }
 
 redc_values redc_yielded(const redc_region *region) {
@@ -173,4 +185,35 @@ bool redc_has_effects(const redc_op *op) {
       if (redc_has_effects(inner))
         return true;
   return false;
+}
+
+void redc_override_attributes(redc_op *op, const int32_t *attributes) {
+  for (int i = 0; i < REDC_ATTR_COUNT; i++)
+    if (attributes[i])
+      op->attributes[i] = attributes[i];
+}
+
+// Inner ops first, and never the ops that `lower` builds.
+static void replace_in(redc_builder *b, redc_region *region, redc_opcode code, redc_lowering *lower,
+                       void *context, redc_table *replacements) {
+  REDC_EACH_OP (op, region) {
+    redc_substitute_operands(replacements, op);
+    for (int i = 0; i < 2 && op->regions[i]; i++)
+      replace_in(b, op->regions[i], code, lower, context, replacements);
+    if (op->code != code)
+      continue;
+    *b = redc_builder_before(b->module, op);
+    redc_values values = lower(context, b, op);
+    if (values.count) {
+      redc_map_all(replacements, op->results, values);
+      redc_remove(op);
+    }
+  }
+}
+
+void redc_replace_each(redc_module *module, redc_op *scope, redc_opcode code, redc_lowering *lower,
+                       void *context) {
+  redc_builder b = {.module = module};
+  redc_table replacements = redc_table_in(module);
+  replace_in(&b, scope->regions[0], code, lower, context, &replacements);
 }

@@ -12,6 +12,7 @@ typedef struct {
 } redc_table;
 
 redc_table redc_table_in(redc_module *module);
+redc_table redc_copy_table(const redc_table *table);
 void *redc_get(const redc_table *table, const redc_value *key);
 void redc_set(redc_table *table, const redc_value *key, void *item);
 
@@ -32,6 +33,16 @@ redc_op *redc_build_like(redc_builder *b, const redc_op *op, redc_values operand
 void redc_clone_op(redc_builder *b, redc_table *mapping, const redc_op *op);
 redc_values redc_clone_ops(redc_builder *b, redc_table *mapping, const redc_region *region);
 
+// Gives each op of one kind inside `scope` to `lower`, which builds what replaces its results at
+// the cursor and returns them. The op is then removed, unless `lower` returns no values.
+typedef redc_values redc_lowering(void *context, redc_builder *b, redc_op *op);
+void redc_replace_each(redc_module *module, redc_op *scope, redc_opcode code, redc_lowering *lower,
+                       void *context);
+
+// Takes the attributes that are not 0.
+void redc_override_attributes(redc_op *op, const int32_t *attributes);
+// Adds a result for each model, of its type, and returns those.
+redc_values redc_add_results_like(redc_module *module, redc_op *op, redc_values models);
 redc_values redc_yielded(const redc_region *region);
 void redc_move_before(redc_builder *b, redc_op *op);
 void redc_push_all(redc_module *module, redc_values *list, redc_values more);

@@ -1,0 +1,83 @@
+// explain: adds what each launch came to, and each stored temporary, to the explanation.
+#include "manifest/manifest.h"
+#include "passes/nests.h"
+#include "passes/passes.h"
+#include "passes/schedule_attributes.h"
+
+#include <string.h>
+
+void redc_explain(const redc_pass *pass, const redc_op *op, const char *format, ...) {
+  redc_text *text = pass->output.explanation;
+  if (!text)
+    return;
+  const redc_op *variant = op->code == REDC_OP_VARIANT ? op : redc_enclosing(op, REDC_OP_VARIANT);
+  int position = 0, count = 0;
+  REDC_EACH_OP (other, pass->kernel->body) {
+    count += other->code == REDC_OP_VARIANT;
+    position = other == variant ? count : position;
+  }
+  redc_append(text, "%s", pass->kernel->name);
+  if (count > 1)
+    redc_append(text, " (variant %d of %d)", position, count);
+  redc_append(text, "%s%s: ", op->name ? ", " : "", op->name ? op->name : "");
+  va_list arguments;
+  va_start(arguments, format);
+  redc_append_va(text, format, arguments);
+  va_end(arguments);
+  redc_append(text, "\n");
+}
+
+static const char *figure(redc_arena *arena, int64_t number) {
+  return number < 0 ? "open" : redc_format(arena, "%lld", (long long)number);
+}
+
+static int64_t number_of(const redc_value *value) {
+  return redc_is_constant(value) ? (int64_t)value->bits : -1;
+}
+
+static int64_t workspace_bytes(const redc_op *variant) {
+  int64_t bytes = 0;
+  REDC_EACH_OP (op, variant->regions[0]) {
+    if (op->code != REDC_OP_WORKSPACE)
+      continue;
+    int64_t offset = number_of(redc_operand(op, 0)), count = number_of(redc_operand(op, 1));
+    if (offset < 0 || count < 0 || count > REDC_MAX_SIZE)
+      return -1;
+    bytes = redc_max(bytes, offset + (count * redc_element_bytes(redc_result(op)->type.element)));
+  }
+  return bytes;
+}
+
+static const char *warp_method(const redc_op *launch) {
+  for (redc_opcode code = REDC_OP_REDUX_ADD; code <= REDC_OP_VOTE_BALLOT; code++)
+    if (redc_count_ops(launch, code))
+      return "redux";
+  return launch->attributes[REDC_ATTR_WARP] == REDC_WARP_SHARED ? "shared" : "shuffle";
+}
+
+static void explain_launch(const redc_pass *pass, const redc_op *launch, int64_t workspace) {
+  redc_arena *arena = pass->module->arena;
+  redc_schedule s = redc_schedule_from(launch->attributes);
+  redc_explain(pass, launch,
+               "vector=%d unroll=%d threads=%d rows=%d blocks=%d cluster=%d warp=%s serial=%d "
+               "batch=%d block=%d grid=%s smem=%lld workspace=%s utilization=%g",
+               s.vector, s.unroll, s.threads, s.rows, s.blocks, s.cluster, warp_method(launch),
+               s.serial, s.batch, launch->attributes[REDC_ATTR_BLOCK],
+               figure(arena, number_of(redc_operand(launch, 0))),
+               (long long)redc_shared_bytes(launch), figure(arena, workspace),
+               s.utilization / 1000.0);
+}
+
+void redc_explain_launches(redc_pass *pass, redc_op *variant) {
+  if (!pass->output.explanation)
+    return;
+  const char *last_name = "";
+  REDC_EACH_OP (op, variant->regions[0]) {
+    if (op->code == REDC_OP_LAUNCH)
+      explain_launch(pass, op, workspace_bytes(variant));
+    if (op->code == REDC_OP_WORKSPACE && op->name && strcmp(op->name, last_name) != 0) {
+      redc_explain(pass, variant, "temporary %s is stored in the workspace", op->name);
+      last_name = op->name;
+    }
+  }
+}

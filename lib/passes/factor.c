@@ -1,0 +1,143 @@
+// factor: reduces in two nests where neither index alone has aligned vectors to give. Part of the
+// reduced index joins the kept one, which makes whole vectors of columns, and a second nest reduces
+// that part.
+//
+//   y[c] = sum(x[b, c, s] for b, s)     =>     t[c, s] = sum(x[b, c, s] for b)
+//                                              y[c] = sum(t[c, s] for s)
+//
+// The same widens a matrix of odd width: several of its rows make one row that is aligned.
+#include "passes/nests.h"
+#include "passes/passes.h"
+#include "passes/schedule_attributes.h"
+#include "passes/summary.h"
+
+// Shorter runs than this are read as columns, if there are enough of them to pay for a second
+// launch.
+enum { MIN_RUN_BYTES = 128, MIN_RUNS = 16, MIN_POINTS = 1 << 20 };
+
+// A point j of row k becomes point j // parts of a new row, which stands for k and j % parts.
+typedef struct {
+  redc_module *module;
+  redc_op *nest, *reduce;
+  redc_value *parts;
+  bool part_is_faster; // than k, in the new rows
+  redc_values temporaries;
+} factoring;
+
+static bool choose_parts(factoring *f, const redc_pass *pass, redc_summary *summary) {
+  const redc_problem *problem = &summary->problem;
+  redc_value *run = summary->along_sweep.period;
+  int widest = REDC_MAX_TILE_BYTES / problem->element_bytes;
+  if (!problem->rows_bounded || !problem->length_bounded || !summary->lead_sweep)
+    return false;
+  if (problem->contiguous == REDC_LAYOUT_ROW && run && redc_is_constant(run) && run->bits) {
+    int64_t size = (int64_t)run->bits;
+    f->parts = run;
+    f->part_is_faster = true;
+    return (size % widest || size * problem->element_bytes < MIN_RUN_BYTES) &&
+           problem->length >= MIN_RUNS * size && problem->length >= MIN_POINTS / problem->rows &&
+           redc_coefficient(summary->along_sweep.start, redc_indices(f->nest).items[0]) == size;
+  }
+  redc_polynomial offset = redc_polynomial_of(&summary->facts, redc_operand(summary->lead, 1));
+  bool is_dense = problem->contiguous == REDC_LAYOUT_COLUMN && offset.count == 2 &&
+                  redc_equals(redc_point_count(f->nest), problem->rows) &&
+                  redc_coefficient(offset, redc_indices(f->reduce).items[0]) == problem->rows;
+  f->parts = redc_constant(f->module, REDC_I64,
+                           is_dense ? (uint64_t)redc_plan_widening(problem, pass->target) : 1);
+  return f->parts->bits > 1;
+}
+
+static redc_value *multiply_add(redc_builder *b, redc_value *a, redc_value *scale, redc_value *c) {
+  return redc_binary(b, REDC_OP_ADD, redc_binary(b, REDC_OP_MUL, a, scale), c);
+}
+
+static redc_op *open_reduce_like(redc_builder *b, const redc_op *reduce, redc_value *count) {
+  redc_op *copy = redc_build_like(b, reduce, REDC_VALUES(redc_index(b, 0), count));
+  redc_enter(b, copy, 0);
+  return copy;
+}
+
+static void build_first_nest(factoring *f, redc_value *rounds) {
+  redc_builder b = redc_builder_before(f->module, f->nest);
+  redc_value *rows = redc_point_count(f->nest),
+             *new_rows = redc_binary(&b, REDC_OP_MUL, rows, f->parts);
+  redc_op *first = redc_build_like(&b, f->nest, REDC_VALUES(new_rows));
+  redc_enter(&b, first, 0);
+  redc_value *new_row = redc_indices(first).items[0], *width = f->part_is_faster ? f->parts : rows;
+  redc_value *slow = redc_binary(&b, REDC_OP_FLOORDIV, new_row, width),
+             *fast = redc_binary(&b, REDC_OP_MOD, new_row, width);
+  redc_table mapping = redc_table_in(f->module);
+  redc_set(&mapping, redc_indices(f->nest).items[0], f->part_is_faster ? slow : fast);
+  for (const redc_op *op = f->nest->regions[0]->first; op != f->reduce; op = op->next)
+    if (!redc_has_effects(op))
+      redc_clone_op(&b, &mapping, op);
+
+  redc_value *round = redc_indices(open_reduce_like(&b, f->reduce, rounds)).items[0];
+  redc_set(&mapping, redc_indices(f->reduce).items[0],
+           multiply_add(&b, round, f->parts, f->part_is_faster ? fast : slow));
+  redc_values results = redc_yield(&b, redc_clone_ops(&b, &mapping, f->reduce->regions[0]));
+  for (int i = 0; i < results.count; i++) {
+    REDC_PUSH(f->module->arena, f->temporaries,
+              redc_add_temporary(f->module, first, "partial results",
+                                 results.items[i]->type.element, new_rows));
+    redc_store(&b, f->temporaries.items[i], new_row, redc_truth(&b, true), results.items[i]);
+  }
+  redc_simplify_inside(f->module, first);
+}
+
+// The points after the last whole round are fewer than the parts, so each part takes at most one.
+static redc_values leftover_point(factoring *f, redc_builder *b, redc_value *rounds,
+                                  redc_value *part) {
+  redc_value *point = multiply_add(b, rounds, f->parts, part);
+  redc_value *exists = redc_binary(b, REDC_OP_LT, point, redc_point_count(f->reduce));
+  redc_table mapping = redc_table_in(f->module);
+  redc_set(&mapping, redc_indices(f->reduce).items[0], point);
+  redc_values fields = redc_clone_ops(b, &mapping, f->reduce->regions[0]);
+  for (redc_op *op = exists->op; op; op = op->next)
+    redc_mask_accesses(f->module, op, exists, exists);
+  return redc_select_all(b, exists, fields, redc_identities(f->module, f->reduce->reducers));
+}
+
+static void reduce_the_parts(factoring *f, redc_value *rounds) {
+  redc_builder b = redc_builder_before(f->module, f->reduce);
+  redc_value *row = redc_indices(f->nest).items[0],
+             *part = redc_indices(open_reduce_like(&b, f->reduce, f->parts)).items[0];
+  redc_value *new_row = f->part_is_faster ? multiply_add(&b, row, f->parts, part)
+                                          : multiply_add(&b, part, redc_point_count(f->nest), row);
+  redc_values fields = {0};
+  for (int i = 0; i < f->temporaries.count; i++)
+    REDC_PUSH(f->module->arena, fields,
+              redc_load(&b, f->temporaries.items[i], new_row, redc_truth(&b, true)));
+  if (!redc_equals(redc_binary(&b, REDC_OP_MOD, redc_point_count(f->reduce), f->parts), 0))
+    fields = redc_combine(&b, f->reduce->reducers, fields, leftover_point(f, &b, rounds, part));
+  redc_table replacements = redc_table_in(f->module);
+  redc_map_all(&replacements, f->reduce->results, redc_yield(&b, fields));
+  redc_remove(f->reduce);
+  redc_substitute(&replacements, f->nest->regions[0]);
+  redc_simplify_inside(f->module, f->nest);
+}
+
+static bool has_schedule(const redc_op *nest) {
+  for (int i = 0; i < REDC_ATTR_COUNT; i++)
+    if (nest->attributes[i])
+      return true;
+  return false;
+}
+
+void redc_factor(redc_pass *pass, redc_op *nest) {
+  if (!redc_is_coalesced(nest) || has_schedule(nest) || pass->module->batch_invariant)
+    return;
+  redc_summary summary = redc_summarize(pass->module, nest);
+  factoring f = {
+      .module = pass->module, .nest = nest, .reduce = redc_sweep_from(nest->regions[0]->first)};
+  if (summary.problem.sweeps != 1 || !summary.problem.reduces || summary.problem.ordered ||
+      redc_is_defined_inside(redc_point_count(f.reduce), nest) || !choose_parts(&f, pass, &summary))
+    return;
+  redc_explain(pass, nest,
+               "reduced in %d interleaved parts first, which makes aligned vectors of its columns",
+               (int)f.parts->bits);
+  redc_builder host = redc_builder_before(pass->module, nest);
+  redc_value *rounds = redc_binary(&host, REDC_OP_FLOORDIV, redc_point_count(f.reduce), f.parts);
+  build_first_nest(&f, rounds);
+  reduce_the_parts(&f, rounds);
+}

@@ -1,0 +1,261 @@
+// lower-folds: turns each `fold` into arithmetic. Folds that feed each other are joined first, and
+// a built-in reducer then takes all their elements in a way that is cheaper than combining each:
+//
+//   sums of 8- and 16-bit integers   add_across (dp4a, dp2a)
+//   min, max and bitwise ops         on whole tiles, as they were loaded
+//   argmin, argmax                   the best value, then the first place that has it
+//   moments                          sums of distances from the first element, and of their squares
+//   sumexp                           the peak, then one exponential for each element
+#include "passes/passes.h"
+
+enum { CHAINS = 4, MAX_JOINED_ELEMENTS = 128 };
+
+// A fold's elements, field by field.
+typedef struct {
+  redc_builder *b;
+  redc_facts *facts;
+  redc_reducer *reducer;
+  redc_values state;
+  redc_values *fields;
+  int count;
+} fold;
+
+// In a few chains that do not wait for each other.
+static redc_value *chained(redc_builder *b, redc_opcode code, redc_values values) {
+  redc_value *chains[CHAINS];
+  int count = (int)redc_clamp(values.count / 4, 1, CHAINS);
+  for (int i = 0; i < values.count; i++)
+    chains[i % count] =
+        i < count ? values.items[i] : redc_binary(b, code, chains[i % count], values.items[i]);
+  for (int i = 1; i < count; i++)
+    chains[0] = redc_binary(b, code, chains[0], chains[i]);
+  return chains[0];
+}
+
+// ---- Elements that are still in their tiles ----
+
+// Whether a cast keeps every value, and so their order and low bits.
+static bool widens(redc_element from, redc_element to) {
+  if (from == REDC_BOOL || redc_is_float(from) != redc_is_float(to) ||
+      redc_element_bytes(to) <= redc_element_bytes(from))
+    return false;
+  return redc_is_float(from) || !redc_is_signed(from) || redc_is_signed(to);
+}
+
+static redc_op *source_slot(redc_value *value) {
+  while (redc_defined_by(value, REDC_OP_CAST) &&
+         widens(redc_operand(value->op, 0)->type.element, value->type.element))
+    value = redc_operand(value->op, 0);
+  return redc_defined_by(value, REDC_OP_EXTRACT);
+}
+
+// The tile whose slots, widened or not, are the next values.
+static redc_value *tile_at(redc_values values, int first) {
+  redc_op *start = source_slot(values.items[first]);
+  redc_value *tile = start ? redc_operand(start, 0) : NULL;
+  if (!tile || first + tile->type.slots > values.count || redc_type_bytes(tile->type) < 4 ||
+      redc_element_bytes(tile->type.element) > 2)
+    return NULL;
+  for (int i = 0; i < tile->type.slots; i++) {
+    redc_op *slot = source_slot(values.items[first + i]);
+    if (!slot || redc_operand(slot, 0) != tile || slot->attributes[REDC_ATTR_SLOT] != i)
+      return NULL;
+  }
+  return tile;
+}
+
+static bool has_packed_form(redc_opcode code, redc_element element) {
+  if (code == REDC_OP_MIN || code == REDC_OP_MAX)
+    return redc_element_bytes(element) == 2;
+  return code != REDC_OP_MUL && redc_is_integer(element);
+}
+
+static redc_value *across_tiles(redc_builder *b, redc_opcode code, redc_values tiles,
+                                redc_element result) {
+  if (code == REDC_OP_ADD) {
+    redc_value *sum = redc_number(b, REDC_I32, 0);
+    for (int i = 0; i < tiles.count; i++)
+      sum = redc_binary(b, REDC_OP_ADD_ACROSS, sum, tiles.items[i]);
+    return redc_cast(b, result, sum);
+  }
+  redc_value *tile = chained(b, code, tiles);
+  while (redc_type_bytes(tile->type) > 4) {
+    int half = tile->type.slots / 2;
+    redc_value *low = redc_extract(b, tile, 0, half);
+    tile = redc_binary(b, code, low, redc_extract(b, tile, half, half));
+  }
+  redc_values slots = {0};
+  for (int i = 0; i < tile->type.slots; i++)
+    REDC_PUSH(b->module->arena, slots, redc_cast(b, result, redc_extract(b, tile, i, 1)));
+  return chained(b, code, slots);
+}
+
+// Of values in any order.
+static redc_value *reduce_values(redc_builder *b, redc_opcode code, redc_values values) {
+  redc_values tiles = {0}, scalars = {0};
+  for (int i = 0; i < values.count;) {
+    redc_value *tile = tile_at(values, i);
+    bool packs = tile && has_packed_form(code, tile->type.element) &&
+                 (!tiles.count || redc_same_type(tile->type, tiles.items[0]->type));
+    if (packs)
+      REDC_PUSH(b->module->arena, tiles, tile);
+    else
+      REDC_PUSH(b->module->arena, scalars, values.items[i]);
+    i += packs ? tile->type.slots : 1;
+  }
+  if (tiles.count)
+    REDC_PUSH(b->module->arena, scalars,
+              across_tiles(b, code, tiles, values.items[0]->type.element));
+  return chained(b, code, scalars);
+}
+
+// ---- The reducers ----
+
+static redc_values combined(fold *f, redc_values right) {
+  return redc_combine(f->b, REDC_ONLY(f->reducer), f->state, right);
+}
+
+static redc_values one_by_one(fold *f) {
+  for (int i = 0; i < f->count; i++) {
+    redc_values element = {0};
+    for (int field = 0; field < f->state.count; field++)
+      REDC_PUSH(f->b->module->arena, element, f->fields[field].items[i]);
+    f->state = combined(f, element);
+  }
+  return f->state;
+}
+
+// How far each position is past the first, if those are small ascending constants.
+static bool find_distances(const fold *f, int32_t *distances) {
+  redc_value *first = NULL;
+  for (int i = 0; i < f->count; i++) {
+    redc_value *position = f->fields[1].items[i];
+    if (redc_defined_by(position, REDC_OP_CAST) &&
+        redc_operand(position->op, 0)->type.element == REDC_I64)
+      position = redc_operand(position->op, 0);
+    first = i ? first : position;
+    redc_polynomial distance = redc_difference(f->facts, position, first);
+    if (distance.count || distance.constant > INT32_MAX ||
+        (i && distance.constant <= distances[i - 1]))
+      return false;
+    distances[i] = (int32_t)distance.constant;
+  }
+  return true;
+}
+
+static redc_values fold_positions(fold *f) {
+  redc_builder *b = f->b;
+  redc_values values = f->fields[0], positions = f->fields[1];
+  int32_t *distances = REDC_ARRAY(b->module->arena, int32_t, f->count);
+  if (!find_distances(f, distances))
+    return one_by_one(f);
+  redc_value *best =
+      reduce_values(b, f->reducer->kind == REDC_REDUCER_ARGMIN ? REDC_OP_MIN : REDC_OP_MAX, values);
+  redc_value *distance = redc_number(b, REDC_I32, distances[f->count - 1]);
+  for (int i = f->count - 2; i >= 0; i--)
+    distance = redc_select(b, redc_matches_best(b, values.items[i], best),
+                           redc_number(b, REDC_I32, distances[i]), distance);
+  distance = redc_cast(b, positions.items[0]->type.element, distance);
+  return combined(f, REDC_VALUES(best, redc_binary(b, REDC_OP_ADD, positions.items[0], distance)));
+}
+
+static bool all_equal(const fold *f, int field, double number) {
+  for (int i = 0; i < f->count; i++)
+    if (f->fields[field].items[i] != redc_number(f->b, f->state.items[field]->type.element, number))
+      return false;
+  return true;
+}
+
+// Distances from an element, unlike the elements, do not cancel when the mean is large.
+static redc_values fold_moments(fold *f) {
+  if (!all_equal(f, 0, 1) || !all_equal(f, 2, 0))
+    return one_by_one(f);
+  redc_builder *b = f->b;
+  redc_value *pivot = f->fields[1].items[0];
+  redc_values distances = {0}, squares = {0};
+  for (int i = 1; i < f->count; i++) {
+    redc_value *distance = redc_binary(b, REDC_OP_SUB, f->fields[1].items[i], pivot);
+    REDC_PUSH(b->module->arena, distances, distance);
+    REDC_PUSH(b->module->arena, squares, redc_binary(b, REDC_OP_MUL, distance, distance));
+  }
+  redc_element element = pivot->type.element;
+  redc_value *sum = chained(b, REDC_OP_ADD, distances),
+             *sum_of_squares = chained(b, REDC_OP_ADD, squares);
+  redc_value *shift = redc_binary(b, REDC_OP_MUL, sum, redc_number(b, element, 1.0 / f->count));
+  redc_value *mean = redc_binary(b, REDC_OP_ADD, pivot, shift);
+  redc_value *spread =
+      redc_binary(b, REDC_OP_SUB, sum_of_squares, redc_binary(b, REDC_OP_MUL, sum, shift));
+  return combined(f, REDC_VALUES(redc_number(b, element, f->count), mean, spread));
+}
+
+static redc_values fold_sumexp(fold *f) {
+  redc_builder *b = f->b;
+  redc_value *peak =
+      redc_binary(b, REDC_OP_MAX, f->state.items[0], reduce_values(b, REDC_OP_MAX, f->fields[0]));
+  redc_value *base = redc_finite_or_zero(b, peak);
+  redc_values terms = {0};
+  for (int i = 0; i < f->count; i++)
+    REDC_PUSH(b->module->arena, terms,
+              redc_rescaled(b, f->fields[0].items[i], f->fields[1].items[i], base));
+  if (!redc_same_values(f->state, f->reducer->identity))
+    REDC_PUSH(b->module->arena, terms,
+              redc_rescaled(b, f->state.items[0], f->state.items[1], base));
+  redc_values state = {0};
+  redc_push_all(b->module, &state, REDC_VALUES(peak, chained(b, REDC_OP_ADD, terms)));
+  return state;
+}
+
+static redc_values fold_elements(fold *f) {
+  if (f->count < 2)
+    return one_by_one(f);
+  switch (f->reducer->kind) {
+  case REDC_REDUCER_USER: return one_by_one(f);
+  case REDC_REDUCER_ARGMIN:
+  case REDC_REDUCER_ARGMAX: return fold_positions(f);
+  case REDC_REDUCER_MOMENTS: return fold_moments(f);
+  case REDC_REDUCER_SUMEXP: return fold_sumexp(f);
+  default:
+    return combined(f, REDC_VALUES(reduce_values(f->b, redc_reducer_op(f->reducer), f->fields[0])));
+  }
+}
+
+static redc_values lower_fold(void *facts, redc_builder *b, redc_op *op) {
+  int fields = op->results.count;
+  redc_values state = redc_slice(op->operands, 1, fields);
+  fold f = {b,
+            facts,
+            op->reducers.items[0],
+            state,
+            REDC_ARRAY(b->module->arena, redc_values, fields),
+            ((op->operands.count - 1) / fields) - 1};
+  for (int i = 0; i < f.count * fields; i++)
+    REDC_PUSH(b->module->arena, f.fields[i % fields], redc_operand(op, 1 + fields + i));
+  b->exact = b->module->precise;
+  return redc_select_all(b, redc_operand(op, 0), fold_elements(&f), state);
+}
+
+// Gives a fold the elements of the one that feeds it, which is then most likely unused.
+static void join_with_feeder(redc_module *module, redc_op *op) {
+  int fields = op->results.count;
+  redc_op *feeder = redc_defined_by(redc_operand(op, 1), REDC_OP_FOLD);
+  if (!feeder || feeder->parent != op->parent ||
+      feeder->reducers.items[0] != op->reducers.items[0] ||
+      redc_operand(feeder, 0) != redc_operand(op, 0) ||
+      !redc_same_values(feeder->results, redc_slice(op->operands, 1, fields)) ||
+      feeder->operands.count + op->operands.count > (MAX_JOINED_ELEMENTS + 4) * fields)
+    return;
+  redc_values operands = {0};
+  redc_push_all(module, &operands, feeder->operands);
+  redc_push_all(module, &operands,
+                redc_slice(op->operands, 1 + fields, op->operands.count - 1 - fields));
+  op->operands = operands;
+}
+
+void redc_lower_folds(redc_pass *pass, redc_op *launch) {
+  REDC_WALK (op, launch->regions[0])
+    if (op->code == REDC_OP_FOLD)
+      join_with_feeder(pass->module, op);
+  redc_simplify_inside(pass->module, launch);
+  redc_facts facts = redc_facts_at(pass->module, launch);
+  redc_replace_each(pass->module, launch, REDC_OP_FOLD, lower_fold, &facts);
+}

@@ -1,0 +1,181 @@
+// lower-teams: turns team ops into work at each level of the machine: lanes of a warp, warps of a
+// block, and blocks of a cluster or of the grid.
+//
+//   %r, %owner = team.reduce sum<f32> %v {threads = 128}
+//
+//   =>   %w = warp.reduce sum<f32> %v {lanes = 32}
+//        store %shared, %group, %is_leader, %w
+//        barrier
+//        ... combine the team's 4 slots ...
+//        barrier
+//
+// It is the same for a team of one warp: elide-smem then removes what is not needed. The ops are in
+// team_reduce.c and team_scan.c, and what they share is here.
+#include "passes/team.h"
+
+static int attribute_or_one(const redc_op *op, redc_attribute attribute) {
+  return (int)redc_max(op->attributes[attribute], 1);
+}
+
+const char *redc_team_fault(const redc_op *op) {
+  int threads = attribute_or_one(op, REDC_ATTR_THREADS),
+      stride = attribute_or_one(op, REDC_ATTR_STRIDE);
+  int span = threads * stride,
+      block = redc_enclosing(op, REDC_OP_LAUNCH)->attributes[REDC_ATTR_BLOCK];
+  if (block % span)
+    return "the block is not a whole number of teams";
+  bool straddles = (span % REDC_WARP_SIZE && REDC_WARP_SIZE % span) ||
+                   (stride % REDC_WARP_SIZE && REDC_WARP_SIZE % stride);
+  return straddles ? "pad the team and its stride to a power of two or a multiple of 32" : NULL;
+}
+
+redc_team redc_team_of(redc_builder *b, const redc_op *op) {
+  redc_team team = {.b = b,
+                    .launch = redc_enclosing(op, REDC_OP_LAUNCH),
+                    .reducers = op->reducers,
+                    .identity = redc_identities(b->module, op->reducers),
+                    .threads = attribute_or_one(op, REDC_ATTR_THREADS),
+                    .stride = attribute_or_one(op, REDC_ATTR_STRIDE)};
+  bool shuffles = team.launch->attributes[REDC_ATTR_WARP] != REDC_WARP_SHARED;
+  team.lanes = shuffles ? (int)redc_clamp(REDC_WARP_SIZE / team.stride, 1, team.threads) : 1;
+  team.warps = team.threads / team.lanes;
+  team.per_block = team.launch->attributes[REDC_ATTR_BLOCK] / team.threads;
+  team.thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *along = redc_binary_by(b, REDC_OP_FLOORDIV, team.thread, team.stride);
+  redc_value *across = redc_binary_by(b, REDC_OP_MOD, team.thread, team.stride);
+  redc_value *set = redc_binary_by(b, REDC_OP_FLOORDIV, along, team.threads);
+  team.number =
+      redc_binary(b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, set, team.stride), across);
+  team.member = redc_binary_by(b, REDC_OP_MOD, along, team.threads);
+  team.lane = redc_binary_by(b, REDC_OP_MOD, along, team.lanes);
+  return team;
+}
+
+redc_values redc_shared_fields(const redc_team *team, int slots) {
+  redc_op *after_buffers = team->launch->regions[0]->first;
+  while (after_buffers->code == REDC_OP_SHARED)
+    after_buffers = after_buffers->next;
+  redc_builder top = redc_builder_before(team->b->module, after_buffers);
+  redc_values buffers = {0};
+  for (int i = 0; i < team->identity.count; i++) {
+    redc_value *buffer =
+        redc_build(&top, REDC_OP_SHARED, redc_buffer(team->identity.items[i]->type.element),
+                   REDC_VALUES(redc_index(&top, slots)));
+    buffer->op->name = "partials";
+    REDC_PUSH(top.module->arena, buffers, buffer);
+  }
+  return buffers;
+}
+
+void redc_store_fields(const redc_team *team, redc_values buffers, redc_value *slot,
+                       redc_value *mask, redc_values fields) {
+  for (int i = 0; i < fields.count; i++)
+    redc_store(team->b, buffers.items[i], slot, mask, fields.items[i]);
+}
+
+redc_values redc_load_partial(const redc_team *team, const redc_partials *partials,
+                              redc_value *position, redc_value *mask) {
+  redc_builder *b = team->b;
+  redc_value *slot = redc_binary(b, REDC_OP_ADD, partials->first,
+                                 redc_binary_by(b, REDC_OP_MUL, position, partials->step));
+  redc_values fields = {0};
+  for (int i = 0; i < partials->buffers.count; i++) {
+    redc_value *field = redc_load(b, partials->buffers.items[i], slot, mask);
+    if (field->op)
+      field->op->attributes[REDC_ATTR_COHERENT] = partials->coherent;
+    bool masks_itself = !team->identity.items[i]->bits;
+    REDC_PUSH(b->module->arena, fields,
+              masks_itself ? field : redc_select(b, mask, field, team->identity.items[i]));
+  }
+  return fields;
+}
+
+static redc_value *group_number(const redc_team *team) {
+  if (team->lanes == 1)
+    return team->thread;
+  redc_value *group =
+      redc_build(team->b, REDC_OP_LANE_GROUP, redc_scalar(REDC_I64), (redc_values){0});
+  group->op->attributes[REDC_ATTR_LANES] = team->lanes;
+  group->op->attributes[REDC_ATTR_STRIDE] = team->stride > 1 ? team->stride : 0;
+  return group;
+}
+
+redc_partials redc_publish_groups(const redc_team *team, redc_value *leads, redc_values fields) {
+  redc_builder *b = team->b;
+  redc_value *group = group_number(team);
+  redc_partials partials = {redc_shared_fields(team, team->per_block * team->warps), group,
+                            team->warps, team->stride, false};
+  redc_store_fields(team, partials.buffers, group, leads, fields);
+  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
+  if (team->warps > 1) {
+    redc_value *set = redc_binary_by(b, REDC_OP_FLOORDIV, team->number, team->stride);
+    redc_value *start = redc_binary_by(b, REDC_OP_MUL, set, (int64_t)team->warps * team->stride);
+    partials.first = redc_binary(b, REDC_OP_ADD, start,
+                                 redc_binary_by(b, REDC_OP_MOD, team->number, team->stride));
+  }
+  return partials;
+}
+
+static bool follows_cluster_barrier(const redc_builder *b) {
+  for (const redc_op *op = b->before->previous; op; op = op->previous)
+    if (op->code == REDC_OP_CLUSTER_WAIT)
+      return true;
+  return false;
+}
+
+// The other blocks must have started and, in a loop, be done with the last trip's values.
+static void wait_for_cluster(const redc_team *team) {
+  redc_builder *b = team->b, top = redc_builder_before(b->module, team->launch->regions[0]->first);
+  bool runs_once = b->region == top.region;
+  if (runs_once && follows_cluster_barrier(b))
+    return;
+  redc_build_op(runs_once ? &top : b, REDC_OP_CLUSTER_ARRIVE, (redc_values){0})
+      ->attributes[REDC_ATTR_RELAXED] = runs_once;
+  redc_build_op(b, REDC_OP_CLUSTER_WAIT, (redc_values){0});
+}
+
+// Values are pushed, not fetched, so that a block may exit as soon as it has read its own copies.
+redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_all,
+                                  redc_values fields) {
+  redc_builder *b = team->b;
+  redc_partials partials = {redc_shared_fields(team, team->per_block * cluster), team->number,
+                            cluster, team->per_block, false};
+  redc_value *rank = redc_binary_by(
+      b, REDC_OP_MOD, redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0}),
+      cluster);
+  redc_value *slot = redc_binary(
+      b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, rank, team->per_block), team->number);
+  wait_for_cluster(team);
+  int receivers = to_all ? cluster : 1;
+  for (int done = 0; done < receivers; done += team->threads) {
+    redc_value *receiver = redc_binary_by(b, REDC_OP_ADD, team->member, done);
+    redc_value *mask = redc_binary_by(b, REDC_OP_LT, receiver, receivers);
+    redc_value *target =
+        redc_cast(b, REDC_I32, redc_binary_by(b, REDC_OP_MOD, receiver, receivers));
+    for (int i = 0; i < fields.count; i++)
+      redc_build_op(b, REDC_OP_STORE_REMOTE,
+                    REDC_VALUES(partials.buffers.items[i], slot, mask, fields.items[i], target));
+  }
+  redc_build_op(b, REDC_OP_CLUSTER_ARRIVE, (redc_values){0});
+  redc_build_op(b, REDC_OP_CLUSTER_WAIT, (redc_values){0});
+  return partials;
+}
+
+static bool check_teams(redc_pass *pass, const redc_op *launch) {
+  REDC_WALK (op, launch->regions[0]) {
+    const char *fault = op->code == REDC_OP_TEAM_REDUCE || op->code == REDC_OP_TEAM_SCAN
+                            ? redc_team_fault(op)
+                            : NULL;
+    if (fault)
+      return redc_error(pass->output.diagnostics, op->location, "this team cannot be lowered: %s",
+                        fault);
+  }
+  return true;
+}
+
+void redc_lower_teams(redc_pass *pass, redc_op *launch) {
+  if (!check_teams(pass, launch))
+    return;
+  redc_replace_each(pass->module, launch, REDC_OP_TEAM_REDUCE, redc_lower_team_reduce, NULL);
+  redc_replace_each(pass->module, launch, REDC_OP_TEAM_SCAN, redc_lower_team_scan, NULL);
+}

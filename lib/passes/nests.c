@@ -1,0 +1,93 @@
+#include "passes/nests.h"
+
+#include "passes/passes.h"
+
+redc_op *redc_sweep_from(redc_op *op) {
+  while (op && !redc_is_sweep(op))
+    op = op->next;
+  return op;
+}
+
+int redc_count_ops(const redc_op *scope, redc_opcode code) {
+  int count = 0;
+  REDC_WALK (op, scope->regions[0])
+    count += op->code == code || code == REDC_OP_COUNT;
+  return count;
+}
+
+bool redc_is_coalesced(const redc_op *nest) {
+  REDC_EACH_SWEEP (sweep, nest)
+    if (redc_indices(sweep).count != 1 ||
+        (sweep->code == REDC_OP_REDUCE && !redc_equals(redc_operand(sweep, 0), 0)))
+      return false;
+  return redc_indices(nest).count == 1 && !redc_count_ops(nest, REDC_OP_READ) &&
+         !redc_count_ops(nest, REDC_OP_WRITE);
+}
+
+redc_value *redc_in_bounds(redc_builder *b, const redc_op *access) {
+  redc_values subscripts = redc_subscripts(access), extents = redc_extents(redc_operand(access, 0));
+  redc_value *inside = redc_truth(b, true);
+  for (int i = 0; i < subscripts.count; i++) {
+    redc_value *not_below = redc_binary(b, REDC_OP_LE, redc_index(b, 0), subscripts.items[i]);
+    redc_value *not_above = redc_binary(b, REDC_OP_LT, subscripts.items[i], extents.items[i]);
+    inside = redc_binary(b, REDC_OP_AND, inside, redc_binary(b, REDC_OP_AND, not_below, not_above));
+  }
+  return inside;
+}
+
+void redc_drop_unread_temporaries(redc_module *module, redc_op *variant) {
+  redc_table read = redc_table_in(module);
+  for (redc_op *nest = variant->regions[0]->last; nest; nest = nest->previous) {
+    if (!nest->regions[0])
+      continue;
+    REDC_WALK (op, nest->regions[0])
+      if (redc_reads_memory(op))
+        redc_set(&read, redc_operand(op, 0), op);
+    REDC_WALK (op, nest->regions[0])
+      if (redc_writes_memory(op) && redc_defined_by(redc_operand(op, 0), REDC_OP_TEMPORARY) &&
+          !redc_get(&read, redc_operand(op, 0)))
+        redc_remove(op);
+    if (!redc_has_effects(nest))
+      redc_remove(nest);
+  }
+  redc_simplify_inside(module, variant);
+}
+
+redc_value *redc_add_temporary(redc_module *module, redc_op *writer, const char *name,
+                               redc_element element, redc_value *count) {
+  redc_builder b = redc_builder_before(module, writer);
+  redc_op *temporary = redc_build_op(&b, REDC_OP_TEMPORARY, REDC_VALUES(count));
+  temporary->name = name;
+  return redc_add_result(module, temporary, redc_buffer(element));
+}
+
+redc_values redc_add_reducer_to(redc_module *module, redc_op *reduce, redc_reducer *reducer,
+                                redc_values fields) {
+  REDC_PUSH(module->arena, reduce->reducers, reducer);
+  redc_push_all(module, &reduce->regions[0]->last->operands, fields);
+  return redc_add_results_like(module, reduce, fields);
+}
+
+void redc_split_index(redc_module *module, redc_op *nest, int position, redc_value *slow_extent,
+                      redc_value *fast_extent) {
+  redc_region *body = nest->regions[0];
+  redc_values extents = nest->operands, indices = body->arguments;
+  nest->operands = body->arguments = (redc_values){0};
+  for (int i = 0; i < indices.count; i++) {
+    if (i == position) {
+      redc_push_all(module, &nest->operands, REDC_VALUES(slow_extent, fast_extent));
+      redc_add_argument(module, body, redc_scalar(REDC_I64));
+      redc_add_argument(module, body, redc_scalar(REDC_I64));
+    } else {
+      REDC_PUSH(module->arena, nest->operands, extents.items[i]);
+      REDC_PUSH(module->arena, body->arguments, indices.items[i]);
+    }
+  }
+  redc_builder b = redc_builder_before(module, body->first);
+  redc_value *start = redc_binary(&b, REDC_OP_MUL, body->arguments.items[position], fast_extent);
+  redc_table mapping = redc_table_in(module);
+  redc_set(&mapping, indices.items[position],
+           redc_binary(&b, REDC_OP_ADD, start, body->arguments.items[position + 1]));
+  redc_substitute(&mapping, body);
+  redc_simplify_inside(module, nest);
+}

@@ -1,0 +1,55 @@
+// The passes. Each file opens with what its pass does; pipeline.c puts them in order.
+#ifndef REDC_PASSES_PASSES_H
+#define REDC_PASSES_PASSES_H
+
+#include "ir/facts.h"
+#include "ir/motion.h"
+#include "ir/reducers.h"
+#include "passes/pipeline.h"
+#include "plan/target.h"
+#include "support/numbers.h"
+
+// One run of one pass on one kernel.
+typedef struct {
+  redc_module *module;
+  const redc_kernel *kernel;
+  const redc_target *target;
+  redc_pass_output output;
+  int32_t options[REDC_ATTR_COUNT]; // from `name<key=value>`
+} redc_pass;
+
+// Adds a line to the explanation, if one was asked for.
+void redc_explain(const redc_pass *pass, const redc_op *op, const char *format, ...)
+    REDC_PRINTF(3, 4);
+
+// A pass is given each op of the kind that it works on, and may replace it. It fails by adding an
+// error to the diagnostics.
+void redc_simplify(redc_pass *pass, redc_op *first); // once, with the kernel's first op
+void redc_inline(redc_pass *pass, redc_op *variant);
+void redc_fuse(redc_pass *pass, redc_op *variant);
+void redc_merge_siblings(redc_pass *pass, redc_op *nest);
+void redc_protect_inputs(redc_pass *pass, redc_op *variant);
+void redc_narrow_accumulators(redc_pass *pass, redc_op *nest);
+void redc_coalesce(redc_pass *pass, redc_op *nest);
+void redc_specialize(redc_pass *pass, redc_op *variant);
+void redc_online_rescale(redc_pass *pass, redc_op *nest);
+void redc_distribute(redc_pass *pass, redc_op *nest);
+void redc_factor(redc_pass *pass, redc_op *nest);
+void redc_attach_plan(redc_pass *pass, redc_op *variant);
+void redc_serialize(redc_pass *pass, redc_op *nest);
+void redc_split(redc_pass *pass, redc_op *nest);
+void redc_vectorize(redc_pass *pass, redc_op *launch);
+void redc_unroll(redc_pass *pass, redc_op *launch);
+void redc_keep_on_chip(redc_pass *pass, redc_op *launch);
+void redc_lower_folds(redc_pass *pass, redc_op *launch);
+void redc_lower_teams(redc_pass *pass, redc_op *launch);
+void redc_select_warp_reduce(redc_pass *pass, redc_op *launch);
+void redc_elide_smem(redc_pass *pass, redc_op *launch);
+void redc_narrow_indices(redc_pass *pass, redc_op *launch);
+void redc_assign_workspace(redc_pass *pass, redc_op *variant);
+void redc_explain_launches(redc_pass *pass, redc_op *variant);
+
+// Simplifies what is inside one nest or launch: for passes that must clean up as they go.
+void redc_simplify_inside(redc_module *module, redc_op *op);
+
+#endif

@@ -1,0 +1,217 @@
+// The table of passes, the order in which redc runs them, and the text that names them.
+#include "passes/pipeline.h"
+
+#include "ir/text.h"
+#include "passes/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *redc_default_pipeline(void) {
+  return
+      // Statements into nests.
+      "simplify,inline,fuse,merge-siblings,protect-inputs,coalesce,"
+      // Nests into the ones to launch, each with a schedule.
+      "specialize,simplify,online-rescale,narrow-accumulators,distribute,factor,serialize,simplify,"
+      "plan,"
+      // One thread's work.
+      "split,simplify,vectorize,unroll,simplify,keep-on-chip,lower-folds,"
+      // Threads together.
+      "lower-teams,elide-smem,select-warp-reduce,"
+      // For the emitter.
+      "assign-workspace,simplify,narrow-indices,simplify,explain";
+}
+
+typedef struct {
+  const char *name;
+  void (*run)(redc_pass *pass, redc_op *op);
+  redc_opcode on; // REDC_OP_COUNT for once in each kernel
+  const char *does;
+} pass_info;
+
+static const pass_info passes[] = {
+    {"simplify", redc_simplify, REDC_OP_COUNT, "fold, normalise, hoist, merge and remove ops"},
+    {"inline", redc_inline, REDC_OP_VARIANT, "compute elementwise statements where they are read"},
+    {"fuse", redc_fuse, REDC_OP_VARIANT, "put statements that share kept indices in one nest"},
+    {"merge-siblings", redc_merge_siblings, REDC_OP_NEST,
+     "make one sweep of independent reductions"},
+    {"protect-inputs", redc_protect_inputs, REDC_OP_VARIANT, "keep overwritten inputs readable"},
+    {"coalesce", redc_coalesce, REDC_OP_NEST, "turn subscripts into offsets, and indices into one"},
+    {"specialize", redc_specialize, REDC_OP_VARIANT, "add guarded variants for the faster cases"},
+    {"online-rescale", redc_online_rescale, REDC_OP_NEST,
+     "sum exponentials in their maximum's sweep"},
+    {"narrow-accumulators", redc_narrow_accumulators, REDC_OP_NEST,
+     "reduce in 32 bits where that is enough"},
+    {"distribute", redc_distribute, REDC_OP_NEST, "launch the sweeps of a few long rows apart"},
+    {"factor", redc_factor, REDC_OP_NEST, "reduce in two steps to get aligned columns"},
+    {"serialize", redc_serialize, REDC_OP_NEST, "turn nested reductions into loops"},
+    {"plan", redc_attach_plan, REDC_OP_VARIANT,
+     "attach a schedule to each nest; takes schedule keys"},
+    {"split", redc_split, REDC_OP_NEST, "deal a nest out to blocks and threads"},
+    {"vectorize", redc_vectorize, REDC_OP_LAUNCH, "make wide loads and stores"},
+    {"unroll", redc_unroll, REDC_OP_LAUNCH, "unroll loops, with their loads first"},
+    {"keep-on-chip", redc_keep_on_chip, REDC_OP_LAUNCH, "keep a row in registers between sweeps"},
+    {"lower-folds", redc_lower_folds, REDC_OP_LAUNCH, "reduce a thread's elements"},
+    {"lower-teams", redc_lower_teams, REDC_OP_LAUNCH, "combine across warps, blocks and the grid"},
+    {"elide-smem", redc_elide_smem, REDC_OP_LAUNCH,
+     "remove shared memory and barriers that no value needs"},
+    {"select-warp-reduce", redc_select_warp_reduce, REDC_OP_LAUNCH,
+     "combine lanes by redux, votes or shuffles"},
+    {"assign-workspace", redc_assign_workspace, REDC_OP_VARIANT,
+     "place temporaries in the workspace"},
+    {"narrow-indices", redc_narrow_indices, REDC_OP_LAUNCH,
+     "compute indices in 32 bits where they fit"},
+    {"explain", redc_explain_launches, REDC_OP_VARIANT, "describe each launch for --explain"},
+};
+
+void redc_list_passes(redc_text *text) {
+  for (int i = 0; i < REDC_COUNT(passes); i++)
+    redc_append(text, "%-20s %s\n", passes[i].name, passes[i].does);
+}
+
+// ---- Reading pipelines and schedules ----
+
+static bool take_word(const char **text, const char *word) {
+  size_t length = strcspn(*text, ",<>= ");
+  if (strlen(word) != length || strncmp(*text, word, length) != 0)
+    return false;
+  *text += length;
+  return true;
+}
+
+static bool take(const char **text, char mark) {
+  const char *next = *text + strspn(*text, " ");
+  if (*next != mark)
+    return false;
+  *text = next + 1 + strspn(next + 1, " ");
+  return true;
+}
+
+static bool read_value(const char **text, redc_attribute key, int32_t *value) {
+  for (*value = 1; redc_attribute_word(key, *value); ++*value)
+    if (take_word(text, redc_attribute_word(key, *value)))
+      return true;
+  char *end = NULL;
+  long number = strtol(*text, &end, 10);
+  *text = end;
+  *value = (int32_t)number;
+  return !redc_attribute_word(key, 0) && number >= 1 && number <= 1 << 16;
+}
+
+// `key=value,...`, with the first `key_count` of the keys.
+static const char *read_options(redc_arena *arena, const char **text, int key_count,
+                                int32_t *options) {
+  static const redc_attribute keys[] = {
+      REDC_ATTR_VECTOR,   REDC_ATTR_UNROLL,    REDC_ATTR_THREADS, REDC_ATTR_ROWS,  REDC_ATTR_BLOCKS,
+      REDC_ATTR_CLUSTER,  REDC_ATTR_WARP,      REDC_ATTR_LAYOUT,  REDC_ATTR_BATCH, REDC_ATTR_RUN,
+      REDC_ATTR_RESIDENT, REDC_ATTR_OCCUPANCY, REDC_ATTR_STREAM};
+  key_count = (int)redc_min(key_count, REDC_COUNT(keys));
+  do {
+    int i = 0;
+    while (i < key_count && !take_word(text, redc_attribute_name(keys[i])))
+      i++;
+    if (i == key_count)
+      return redc_format(arena,
+                         "unknown schedule key '%.*s'; the keys are vector, unroll, threads, rows, "
+                         "blocks, cluster and warp",
+                         (int)strcspn(*text, ",<>="), *text);
+    if (!take(text, '=') || !read_value(text, keys[i], &options[keys[i]]))
+      return redc_format(arena, "%s takes %s", redc_attribute_name(keys[i]),
+                         keys[i] == REDC_ATTR_WARP     ? "redux, shuffle or shared"
+                         : keys[i] == REDC_ATTR_LAYOUT ? "row, column or packed"
+                                                       : "a number from 1 to 65536");
+  } while (take(text, ','));
+  return NULL;
+}
+
+const char *redc_override_schedule(redc_module *module, const char *schedule) {
+  enum { LANGUAGE_KEYS = 7 };
+  int32_t options[REDC_ATTR_COUNT] = {0};
+  const char *fault = read_options(module->arena, &schedule, LANGUAGE_KEYS, options);
+  if (fault || *schedule)
+    return fault ? fault : redc_format(module->arena, "expected a comma before '%s'", schedule);
+  for (int i = 0; i < module->kernels.count; i++)
+    REDC_WALK (op, module->kernels.items[i]->body)
+      if (op->code == REDC_OP_NEST)
+        redc_override_attributes(op, options);
+  return NULL;
+}
+
+// Reads one pass and the comma after it.
+static const char *read_pass(redc_arena *arena, const char **text, const pass_info **info,
+                             int32_t *options) {
+  int i = 0;
+  while (i < REDC_COUNT(passes) && !take_word(text, passes[i].name))
+    i++;
+  if (i == REDC_COUNT(passes))
+    return redc_format(arena, "unknown pass '%.*s'; --list-passes names them",
+                       (int)strcspn(*text, ",<"), *text);
+  *info = &passes[i];
+  if (take(text, '<')) {
+    const char *fault = passes[i].run == redc_attach_plan
+                            ? read_options(arena, text, INT32_MAX, options)
+                            : redc_format(arena, "%s takes no options", passes[i].name);
+    if (fault || !take(text, '>'))
+      return fault ? fault : "expected '>' after a pass's options";
+  }
+  return !**text || take(text, ',') ? NULL
+                                    : redc_format(arena, "expected a comma before '%s'", *text);
+}
+
+const char *redc_check_pipeline(redc_arena *arena, const char *pipeline) {
+  const char *fault = NULL;
+  const pass_info *info = NULL;
+  int32_t options[REDC_ATTR_COUNT];
+  while (*pipeline && !fault)
+    fault = read_pass(arena, &pipeline, &info, options);
+  return fault;
+}
+
+// ---- Running ----
+
+// A pass may put other ops before the one it is given, and remove that one.
+static void run_in(redc_pass *pass, const pass_info *info, const redc_region *region) {
+  REDC_EACH_OP (op, region) {
+    if (op->code == info->on)
+      info->run(pass, op);
+    else if (op->code == REDC_OP_VARIANT)
+      run_in(pass, info, op->regions[0]);
+    if (pass->output.diagnostics->error_count)
+      return;
+  }
+}
+
+static bool run_pass(redc_pass *pass, const pass_info *info) {
+  redc_module *module = pass->module;
+  redc_renumber(module);
+  for (int i = 0; i < module->kernels.count; i++) {
+    pass->kernel = module->kernels.items[i];
+    if (info->on != REDC_OP_COUNT)
+      run_in(pass, info, pass->kernel->body);
+    else if (pass->kernel->body->first)
+      info->run(pass, pass->kernel->body->first);
+  }
+  if (pass->output.diagnostics->error_count)
+    return false;
+  if (pass->output.trace) {
+    redc_append(pass->output.trace, "// after %s\n", info->name);
+    redc_print_module(module, pass->output.trace);
+  }
+  if (redc_verify(module, pass->output.diagnostics))
+    return true;
+  redc_hint(pass->output.diagnostics, "this was found in the IR after %s", info->name);
+  return false;
+}
+
+bool redc_run_pipeline(redc_module *module, const char *pipeline, redc_pass_output output) {
+  while (*pipeline) {
+    redc_pass pass = {.module = module, .target = redc_target_for(module->sm), .output = output};
+    const pass_info *info = NULL;
+    const char *fault = read_pass(module->arena, &pipeline, &info, pass.options);
+    if (fault)
+      return redc_error(output.diagnostics, (redc_location){0}, "%s", fault);
+    if (!run_pass(&pass, info))
+      return false;
+  }
+  return true;
+}

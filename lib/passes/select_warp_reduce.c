@@ -1,0 +1,133 @@
+// select-warp-reduce: picks the instructions for each warp.reduce.
+//
+//   bool                                        a vote
+//   integers of up to 32 bits, but for prod     redux, widened by their signedness
+//   64-bit and, or, xor, min, max               redux on each half
+//   anything else                               a butterfly of xor shuffles
+//
+// The first three need a whole warp: hardware runs redux once for each mask, so narrower groups
+// shuffle unless the launch says {warp = redux}.
+#include "passes/passes.h"
+
+typedef struct {
+  redc_builder *b;
+  redc_reducer *reducer;
+  int lanes, stride;
+  redc_value *members;
+} selector;
+
+static redc_value *lane_number(redc_builder *b) {
+  redc_value *thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+  return redc_cast(b, REDC_U32, redc_binary_by(b, REDC_OP_MOD, thread, REDC_WARP_SIZE));
+}
+
+static redc_value *members_of_group(const selector *s) {
+  uint32_t first_group = 0;
+  for (int i = 0; i < s->lanes; i++)
+    first_group |= 1U << (i * s->stride);
+  redc_value *mask = redc_number(s->b, REDC_U32, first_group);
+  if (s->lanes == REDC_WARP_SIZE)
+    return mask;
+  return redc_binary(
+      s->b, REDC_OP_SHL, mask,
+      redc_binary_by(s->b, REDC_OP_AND, lane_number(s->b), ~((int64_t)(s->lanes - 1) * s->stride)));
+}
+
+static redc_opcode redux_for(const redc_reducer *reducer) {
+  redc_element element = reducer->identity.items[0]->type.element;
+  if (redc_is_float(element))
+    return REDC_OP_COUNT;
+  switch (reducer->kind) {
+  case REDC_REDUCER_SUM:
+    return redc_element_bytes(element) <= 4 ? REDC_OP_REDUX_ADD : REDC_OP_COUNT;
+  case REDC_REDUCER_MIN: return REDC_OP_REDUX_MIN;
+  case REDC_REDUCER_MAX: return REDC_OP_REDUX_MAX;
+  case REDC_REDUCER_AND: return REDC_OP_REDUX_AND;
+  case REDC_REDUCER_OR: return REDC_OP_REDUX_OR;
+  case REDC_REDUCER_XOR: return REDC_OP_REDUX_XOR;
+  default: return REDC_OP_COUNT;
+  }
+}
+
+static redc_value *redux(const selector *s, redc_value *word) {
+  return redc_build(s->b, redux_for(s->reducer), word->type, REDC_VALUES(word, s->members));
+}
+
+static redc_element word_like(redc_element element) {
+  return redc_is_signed(element) ? REDC_I32 : REDC_U32;
+}
+
+static redc_value *redux_in_halves(const selector *s, redc_value *value) {
+  redc_builder *b = s->b;
+  redc_element element = value->type.element;
+  redc_value *high = redc_cast(b, word_like(element), redc_binary_by(b, REDC_OP_SHR, value, 32));
+  redc_value *low = redc_cast(b, REDC_U32, value), *best_high = redux(s, high);
+  // Low halves compare unsigned, and only among the lanes whose high half won.
+  if (s->reducer->kind == REDC_REDUCER_MIN || s->reducer->kind == REDC_REDUCER_MAX)
+    low = redc_select(
+        b, redc_binary(b, REDC_OP_EQ, high, best_high), low,
+        redc_number(b, REDC_U32, s->reducer->kind == REDC_REDUCER_MIN ? UINT32_MAX : 0));
+  redc_value *shifted = redc_binary_by(b, REDC_OP_SHL, redc_cast(b, element, best_high), 32);
+  return redc_binary(b, REDC_OP_OR, shifted, redc_cast(b, element, redux(s, low)));
+}
+
+static redc_value *in_one_step(const selector *s, redc_value *value) {
+  redc_element element = value->type.element;
+  redc_reducer_kind kind = s->reducer->kind;
+  if (element == REDC_BOOL && kind != REDC_REDUCER_XOR) {
+    redc_opcode vote =
+        kind == REDC_REDUCER_AND || kind == REDC_REDUCER_MIN ? REDC_OP_VOTE_ALL : REDC_OP_VOTE_ANY;
+    return redc_build(s->b, vote, value->type, REDC_VALUES(value, s->members));
+  }
+  if (redc_element_bytes(element) == 8)
+    return redux_in_halves(s, value);
+  return redc_cast(s->b, element, redux(s, redc_cast(s->b, word_like(element), value)));
+}
+
+// Distances ascend and the lower lane goes on the left, so that a user's reducer sees its elements
+// in order, and gives every lane the same bits.
+static redc_values butterfly(const selector *s, redc_values fields) {
+  redc_builder *b = s->b;
+  redc_reducer *reducer = s->reducer;
+  for (int distance = s->stride; distance < s->lanes * s->stride; distance *= 2) {
+    redc_values own = fields, other = {0};
+    for (int i = 0; i < own.count; i++)
+      REDC_PUSH(b->module->arena, other,
+                redc_build(b, REDC_OP_SHUFFLE_XOR, own.items[i]->type,
+                           REDC_VALUES(own.items[i], redc_number(b, REDC_I32, distance),
+                                       redc_number(b, REDC_U32, UINT32_MAX))));
+    if (reducer->kind == REDC_REDUCER_USER) {
+      redc_value *is_lower = redc_binary_by(
+          b, REDC_OP_EQ, redc_binary_by(b, REDC_OP_AND, lane_number(b), distance), 0);
+      own = redc_select_all(b, is_lower, fields, other);
+      other = redc_select_all(b, is_lower, other, fields);
+    }
+    fields = redc_combine(b, REDC_ONLY(reducer), own, other);
+  }
+  return fields;
+}
+
+static redc_values select_one(void *context, redc_builder *b, redc_op *op) {
+  redc_pass *pass = context;
+  selector s = {b, op->reducers.items[0], (int)redc_max(op->attributes[REDC_ATTR_LANES], 1),
+                (int)redc_max(op->attributes[REDC_ATTR_STRIDE], 1), NULL};
+  int method = op->attributes[REDC_ATTR_WARP]
+                   ? op->attributes[REDC_ATTR_WARP]
+                   : redc_enclosing(op, REDC_OP_LAUNCH)->attributes[REDC_ATTR_WARP];
+  bool has_redux = redux_for(s.reducer) != REDC_OP_COUNT;
+  if (method == REDC_WARP_REDUX && !has_redux && !pass->output.diagnostics->error_count)
+    redc_error(pass->output.diagnostics, op->location,
+               "the schedule cannot be met: there is no redux for %s of %s", s.reducer->name,
+               redc_element_name(redc_result(op)->type.element));
+  if (!has_redux ||
+      (method != REDC_WARP_REDUX && (method != REDC_WARP_BEST || s.lanes < REDC_WARP_SIZE)))
+    return butterfly(&s, op->operands);
+  s.members = members_of_group(&s);
+  redc_values result = {0};
+  REDC_PUSH(b->module->arena, result, in_one_step(&s, redc_operand(op, 0)));
+  return result;
+}
+
+void redc_select_warp_reduce(redc_pass *pass, redc_op *launch) {
+  redc_replace_each(pass->module, launch, REDC_OP_WARP_REDUCE, select_one, pass);
+}

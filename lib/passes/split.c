@@ -1,0 +1,320 @@
+// split: deals a planned nest out to blocks and threads. A reduction becomes a partial result for
+// each thread, and then a team op.
+//
+//   nest %M (%i) {threads = 128, vector = 8} {      launch %grid {
+//     %s = reduce sum<f32> 0, %N (%j) {               %p = for 0, %trips, 1, 0.0 (%t, %a) {
+//       %v = load ...                          =>       %v0 = load ...  %v7 = load ...
+//       yield %v }                                      yield fold sum<f32> true, %a, %v0, ... %v7
+//       }
+//     store %y, %i, true, %s }                        %s, %owner = team.reduce sum<f32> %p
+//                                                     store %y, %i, %owner, %s }
+//
+// The work is copied for each slot that a thread holds, op by op, so that like ops stand together.
+#include "passes/layout.h"
+#include "passes/nests.h"
+#include "passes/passes.h"
+#include "passes/schedule_attributes.h"
+#include "passes/summary.h"
+
+// One row, or one point of one row, in a thread.
+typedef struct {
+  redc_table values;
+  redc_value *exists;
+} slot;
+
+typedef struct {
+  redc_module *module;
+  redc_builder b;
+  redc_summary summary;
+  redc_place place;
+  slot *rows;
+  int row_count;
+  redc_value *owner; // this thread stores the results of its rows
+  redc_value *head;  // of the lead's row, once that is known
+  const redc_op *sweep;
+  int run_lanes;
+} splitter;
+
+static void copy_for_slots(splitter *s, const redc_op *op, slot *slots, int count,
+                           redc_value *may_store) {
+  for (int i = 0; i < count; i++) {
+    redc_value *stores =
+        redc_has_effects(op) ? redc_binary(&s->b, REDC_OP_AND, slots[i].exists, may_store) : NULL;
+    redc_op *last = s->b.region->last;
+    redc_clone_op(&s->b, &slots[i].values, op);
+    if (s->b.region->last != last)
+      redc_mask_accesses(s->module, s->b.region->last, slots[i].exists, stores);
+  }
+}
+
+// The reducers once for each row that a thread holds.
+static redc_reducers for_each_row(const splitter *s, redc_reducers reducers) {
+  redc_reducers all = {0};
+  for (int i = 0; i < s->row_count * reducers.count; i++)
+    REDC_PUSH(s->module->arena, all, reducers.items[i % reducers.count]);
+  return all;
+}
+
+static redc_op *team_op(splitter *s, redc_opcode code, redc_reducers reducers, redc_values fields) {
+  const redc_schedule *schedule = &s->place.schedule;
+  redc_op *op = redc_build_collective(&s->b, code, reducers, fields);
+  op->attributes[REDC_ATTR_THREADS] = s->place.geometry.team;
+  op->attributes[REDC_ATTR_STRIDE] = s->place.geometry.stride > 1 ? s->place.geometry.stride : 0;
+  op->attributes[REDC_ATTR_CLUSTER] = schedule->cluster > 1 ? schedule->cluster : 0;
+  op->attributes[REDC_ATTR_BLOCKS] = schedule->blocks > 1 ? schedule->blocks : 0;
+  return op;
+}
+
+static bool works_alone(const splitter *s) {
+  return s->place.geometry.team * s->place.geometry.spread == 1;
+}
+
+// ---- One piece of a sweep ----
+
+// Point `i` of row `r` is at [i * row_count + r].
+typedef struct {
+  slot *slots;
+  redc_value **in_row; // for each point
+  int points;
+} tile;
+
+static tile tile_for(splitter *s, redc_piece piece) {
+  redc_builder *b = &s->b;
+  tile t = {REDC_ARRAY(s->module->arena, slot, piece.slots * s->row_count),
+            REDC_ARRAY(s->module->arena, redc_value *, piece.slots), piece.slots};
+  for (int i = 0; i < piece.slots; i++) {
+    redc_value *point = redc_binary_by(b, REDC_OP_ADD, piece.first, i);
+    t.in_row[i] = piece.end ? redc_binary(b, REDC_OP_AND, piece.mask,
+                                          redc_binary(b, REDC_OP_LT, point, piece.end))
+                            : piece.mask;
+    for (int row = 0; row < s->row_count; row++) {
+      slot *new = &t.slots[(i * s->row_count) + row];
+      new->values = redc_copy_table(&s->rows[row].values);
+      new->exists = redc_binary(b, REDC_OP_AND, s->rows[row].exists, t.in_row[i]);
+      redc_set(&new->values, redc_indices(s->sweep).items[0], point);
+    }
+  }
+  return t;
+}
+
+// One point's fields, for every row.
+static redc_values fields_at(splitter *s, const tile *t, int point, redc_values fields) {
+  redc_values all = {0};
+  for (int row = 0; row < s->row_count; row++)
+    redc_push_all(s->module, &all,
+                  redc_all_mapped(&t->slots[(point * s->row_count) + row].values, fields));
+  return all;
+}
+
+static void define_results(const splitter *s, slot *slots, redc_values results,
+                           redc_values values) {
+  for (int row = 0; row < s->row_count; row++)
+    redc_map_all(&slots[row].values, results,
+                 redc_slice(values, row * results.count, results.count));
+}
+
+static redc_values visit_reduce(void *context, redc_piece piece, redc_values state) {
+  splitter *s = context;
+  tile t = tile_for(s, piece);
+  REDC_EACH_OP (op, s->sweep->regions[0])
+    if (op->code != REDC_OP_YIELD)
+      copy_for_slots(s, op, t.slots, t.points * s->row_count, redc_truth(&s->b, true));
+
+  redc_reducers reducers = for_each_row(s, s->sweep->reducers);
+  redc_values identity = redc_identities(s->module, reducers),
+              *elements = REDC_ARRAY(s->module->arena, redc_values, t.points);
+  for (int i = 0; i < t.points; i++) {
+    elements[i] = fields_at(s, &t, i, redc_yielded(s->sweep->regions[0]));
+    if (piece.end)
+      elements[i] = redc_select_all(&s->b, t.in_row[i], elements[i], identity);
+  }
+  if (s->run_lanes <= 1)
+    return redc_build_folds(&s->b, reducers, piece.mask, state, elements, t.points);
+  redc_values own = redc_build_folds(&s->b, reducers, piece.mask, identity, elements, t.points);
+  return redc_combine(&s->b, reducers, state,
+                      redc_build_warp_reduces(&s->b, reducers, own, s->run_lanes, 1));
+}
+
+// Scans the thread's points, then the team's totals. Returns the carry for the next trip.
+static redc_values scan_tile(splitter *s, const redc_op *prefix, tile *t, redc_values carry) {
+  redc_builder *b = &s->b;
+  bool reverse = prefix->attributes[REDC_ATTR_REVERSE],
+       exclusive = prefix->attributes[REDC_ATTR_EXCLUSIVE];
+  redc_reducers reducers = for_each_row(s, prefix->reducers);
+  redc_values identity = redc_identities(s->module, reducers),
+              *local = REDC_ARRAY(s->module->arena, redc_values, t->points);
+  for (int i = 0; i < t->points; i++) {
+    local[i] = redc_select_all(b, t->in_row[i], fields_at(s, t, i, prefix->operands), identity);
+    if (i)
+      local[i] = redc_combine_next(b, reducers, local[i - 1], local[i], reverse);
+  }
+  redc_values before = carry, total = local[t->points - 1];
+  if (!works_alone(s)) {
+    redc_op *scan = team_op(s, REDC_OP_TEAM_SCAN, reducers, total);
+    scan->attributes[REDC_ATTR_REVERSE] = reverse;
+    before =
+        redc_combine_next(b, reducers, carry, redc_slice(scan->results, 0, carry.count), reverse);
+    total = redc_slice(scan->results, carry.count, carry.count);
+  }
+  for (int i = 0; i < t->points; i++) {
+    redc_values result =
+        i < exclusive ? before
+                      : redc_combine_next(b, reducers, before, local[i - exclusive], reverse);
+    define_results(s, &t->slots[(ptrdiff_t)i * s->row_count], prefix->results, result);
+  }
+  return redc_combine_next(b, reducers, carry, total, reverse);
+}
+
+static redc_values visit_map(void *context, redc_piece piece, redc_values carries) {
+  splitter *s = context;
+  tile t = tile_for(s, piece);
+  redc_values next = {0};
+  REDC_EACH_OP (op, s->sweep->regions[0]) {
+    if (op->code == REDC_OP_PREFIX)
+      redc_push_all(
+          s->module, &next,
+          scan_tile(s, op, &t, redc_slice(carries, next.count, s->row_count * op->results.count)));
+    else
+      copy_for_slots(s, op, t.slots, t.points * s->row_count, redc_truth(&s->b, true));
+  }
+  return next;
+}
+
+// ---- Sweeps ----
+
+// How far the lead's element at this offset is past an aligned vector.
+static redc_value *misalignment(splitter *s, redc_value *offset, int sign) {
+  redc_value *buffer = redc_operand(s->summary.lead, 0);
+  int vector = s->place.schedule.vector;
+  if (redc_alignment(&s->summary.facts, buffer, redc_constant_polynomial(0), vector) < vector)
+    offset =
+        redc_binary(&s->b, REDC_OP_ADD, offset,
+                    redc_build(&s->b, REDC_OP_ADDRESS, redc_scalar(REDC_I64), REDC_VALUES(buffer)));
+  return redc_binary_by(&s->b, REDC_OP_MOD, redc_binary_by(&s->b, REDC_OP_MUL, offset, sign),
+                        vector);
+}
+
+// Sweeps as long as the lead's share its head, so that a point stays with one thread.
+static redc_value *head_for(splitter *s, const redc_op *sweep) {
+  if (!s->place.schedule.peel || s->place.schedule.layout != REDC_LAYOUT_ROW)
+    return NULL;
+  if (sweep == s->summary.lead_sweep) {
+    redc_table at_start = redc_copy_table(&s->rows[0].values);
+    redc_set(&at_start, redc_indices(sweep).items[0], redc_index(&s->b, 0));
+    s->head = misalignment(
+        s, redc_recompute(&s->b, &at_start, sweep, redc_operand(s->summary.lead, 1)), -1);
+  }
+  return redc_point_count(sweep) == redc_point_count(s->summary.lead_sweep) ? s->head : NULL;
+}
+
+static redc_deal deal_for(splitter *s, const redc_op *sweep) {
+  s->sweep = sweep;
+  redc_value *count = redc_mapped(&s->rows[0].values, redc_point_count(sweep));
+  return (redc_deal){.count = count, .head = head_for(s, sweep), .context = s};
+}
+
+// For reducers that do not commute: as many adjacent lanes as can shuffle together on every trip.
+static int lanes_in_a_run(const splitter *s) {
+  int lanes = (int)redc_gcd(s->place.schedule.threads, REDC_WARP_SIZE);
+  bool in_step = lanes == REDC_WARP_SIZE || !s->summary.problem.ragged;
+  return s->place.geometry.stride == 1 && in_step ? lanes : 1;
+}
+
+static void split_reduce(splitter *s, const redc_op *reduce) {
+  redc_reducers reducers = for_each_row(s, reduce->reducers);
+  redc_values identity = redc_identities(s->module, reducers);
+  redc_deal deal = deal_for(s, reduce);
+  deal.visit = visit_reduce;
+  deal.run_lanes = s->run_lanes = redc_all_commute(reducers) ? 0 : lanes_in_a_run(s);
+  deal.chained = redc_rounds(reducers) ? reducers : (redc_reducers){0};
+  redc_values fields = redc_deal_points(&s->b, &s->summary.facts, &s->place, &deal, identity);
+  if (s->run_lanes > 1) {
+    redc_value *lane = redc_binary_by(&s->b, REDC_OP_MOD, s->place.member, s->run_lanes);
+    fields = redc_select_all(&s->b, redc_binary_by(&s->b, REDC_OP_EQ, lane, 0), fields, identity);
+  }
+  if (!works_alone(s)) {
+    redc_op *team = team_op(s, REDC_OP_TEAM_REDUCE, reducers, fields);
+    team->attributes[REDC_ATTR_ALL] = redc_is_broadcast(s->module, reduce);
+    fields = team->results;
+    s->owner = team->results.items[identity.count];
+  }
+  define_results(s, s->rows, reduce->results, fields);
+}
+
+static void split_map(splitter *s, const redc_op *map) {
+  redc_values carries = {0};
+  REDC_EACH_OP (op, map->regions[0])
+    if (op->code == REDC_OP_PREFIX)
+      redc_push_all(s->module, &carries, redc_identities(s->module, for_each_row(s, op->reducers)));
+  redc_deal deal = deal_for(s, map);
+  deal.visit = visit_map;
+  deal.in_step = carries.count > 0;
+  redc_deal_points(&s->b, &s->summary.facts, &s->place, &deal, carries);
+}
+
+// ---- The nest ----
+
+static void find_rows(splitter *s, const redc_op *nest, redc_value *step) {
+  redc_builder *b = &s->b;
+  redc_value *first = redc_first_row(b, &s->place, step);
+  bool is_shifted = s->place.schedule.peel && s->place.schedule.layout == REDC_LAYOUT_COLUMN;
+  if (is_shifted)
+    first = redc_binary(b, REDC_OP_SUB, first,
+                        misalignment(s, redc_index(b, s->summary.along_rows.start.constant), 1));
+  redc_value *is_team = redc_binary_by(b, REDC_OP_LT, s->place.team, s->place.schedule.rows);
+  for (int i = 0; i < s->row_count; i++) {
+    redc_value *row = redc_binary_by(b, REDC_OP_ADD, first, i);
+    redc_value *exists = redc_binary(b, REDC_OP_AND, is_team,
+                                     redc_binary(b, REDC_OP_LT, row, redc_point_count(nest)));
+    if (is_shifted)
+      exists =
+          redc_binary(b, REDC_OP_AND, exists, redc_binary(b, REDC_OP_LE, redc_index(b, 0), row));
+    s->rows[i] = (slot){redc_table_in(s->module), exists};
+    redc_set(&s->rows[i].values, redc_indices(nest).items[0], row);
+  }
+}
+
+static void split_body(splitter *s, const redc_op *nest) {
+  redc_value *step = redc_index(&s->b, 0);
+  if (s->place.schedule.batch > 1) {
+    redc_op *batch =
+        redc_open_for(&s->b, step, redc_index(&s->b, s->place.schedule.batch), 1, (redc_values){0});
+    batch->attributes[REDC_ATTR_UNROLL] = s->place.schedule.batch;
+    step = redc_indices(batch).items[0];
+  }
+  find_rows(s, nest, step);
+  s->owner = redc_binary(&s->b, REDC_OP_AND, s->place.active,
+                         redc_binary_by(&s->b, REDC_OP_EQ, s->place.member, 0));
+  REDC_EACH_OP (op, nest->regions[0]) {
+    if (op->code == REDC_OP_REDUCE)
+      split_reduce(s, op);
+    else if (op->code == REDC_OP_MAP)
+      split_map(s, op);
+    else
+      copy_for_slots(s, op, s->rows, s->row_count, s->owner);
+  }
+}
+
+void redc_split(redc_pass *pass, redc_op *nest) {
+  redc_schedule schedule = redc_schedule_from(nest->attributes);
+  if (!schedule.layout || !redc_is_coalesced(nest)) {
+    redc_explain(pass, nest, "not split: run coalesce and plan first");
+    return;
+  }
+  splitter s = {.module = pass->module,
+                .b = redc_builder_before(pass->module, nest),
+                .summary = redc_summarize(pass->module, nest)};
+  if (!redc_check_schedule(pass, nest, &s.summary.problem, &schedule))
+    return;
+  redc_value *grid = redc_grid_size(&s.b, &schedule, redc_point_count(nest));
+  redc_op *launch = redc_build_op(&s.b, REDC_OP_LAUNCH, REDC_VALUES(grid));
+  launch->name = nest->name;
+  redc_set_schedule(launch, &schedule);
+  redc_enter(&s.b, launch, 0);
+  launch->attributes[REDC_ATTR_BLOCK] = redc_geometry_of(&schedule).block;
+  s.place = redc_find_place(&s.b, &schedule);
+  s.row_count = s.place.geometry.kept_slots;
+  s.rows = REDC_ARRAY(pass->module->arena, slot, s.row_count);
+  split_body(&s, nest);
+  redc_remove(nest);
+}

@@ -1,0 +1,234 @@
+#include "passes/summary.h"
+
+#include "ir/reducers.h"
+#include "passes/nests.h"
+#include "support/numbers.h"
+
+// What the plan assumes of a size that is known only at launch.
+enum { TYPICAL_ROWS = 4096, TYPICAL_LENGTH = 4096, TYPICAL_TOTAL = 1 << 24 };
+// Up to this, a sweep that overlaps the next row's is a window, and vectors run across the rows.
+enum { MAX_WINDOW = 16 };
+
+static redc_op *sweep_of(const redc_op *op) {
+  redc_op *outer = redc_parent_op(op);
+  while (outer->code != REDC_OP_NEST && redc_parent_op(outer)->code != REDC_OP_NEST)
+    outer = redc_parent_op(outer);
+  return redc_is_sweep(outer) ? outer : NULL;
+}
+
+// simplify has moved whatever does not depend on a sweep's index out of it.
+static bool varies_in(const redc_value *value, const redc_op *sweep) {
+  return sweep && redc_is_defined_inside(value, sweep);
+}
+
+static bool is_access(const redc_op *op) {
+  return op->code == REDC_OP_LOAD || op->code == REDC_OP_STORE;
+}
+
+bool redc_is_stream(redc_summary *summary, const redc_op *access) {
+  const redc_op *nest = redc_enclosing(access, REDC_OP_NEST);
+  redc_value *offset = redc_operand(access, 1);
+  bool by_row = redc_get(&summary->by_row, offset) || redc_equals(redc_point_count(nest), 1);
+  return by_row && (varies_in(offset, sweep_of(access)) || !summary->problem.sweeps);
+}
+
+// A stream outweighs what is shared, a load a store, and a wide element a narrow one.
+static int weight(redc_summary *summary, const redc_op *access) {
+  redc_value *offset = redc_operand(access, 1);
+  int reach = redc_is_stream(summary, access)       ? 3
+              : varies_in(offset, sweep_of(access)) ? 2
+                                                    : redc_get(&summary->by_row, offset) != NULL;
+  return (100 * reach) + (10 * (access->code == REDC_OP_LOAD)) +
+         redc_element_bytes(redc_operand(access, 0)->type.element);
+}
+
+static redc_op *find_lead(redc_summary *summary, const redc_op *nest) {
+  redc_op *lead = NULL;
+  REDC_WALK (op, nest->regions[0])
+    if (is_access(op) && (!lead || weight(summary, op) > weight(summary, lead)))
+      lead = op;
+  return lead;
+}
+
+static bool is_higher_digit(const redc_value *atom, const redc_value *index) {
+  const redc_op *op = atom->op;
+  if (!op || (op->code != REDC_OP_FLOORDIV && op->code != REDC_OP_MOD))
+    return false;
+  return redc_operand(op, 0) == index ? op->code == REDC_OP_FLOORDIV
+                                      : is_higher_digit(redc_operand(op, 0), index);
+}
+
+static redc_walk walk_along(redc_module *module, redc_facts *facts, const redc_op *access,
+                            const redc_op *loop) {
+  redc_value *index = redc_indices(loop).items[0];
+  redc_table moving = redc_dependents(module, index, loop);
+  redc_polynomial offset = redc_polynomial_of(facts, redc_operand(access, 1));
+  redc_walk walk = {.start = offset};
+  bool jumps = false;
+  for (int i = 0; i < offset.count; i++) {
+    redc_term term = offset.terms[i];
+    redc_op *mod = redc_defined_by(term.atoms[0], REDC_OP_MOD);
+    bool is_step = term.degree == 1 && (term.coefficient == 1 || term.coefficient == -1);
+    if (is_step && !walk.contiguous &&
+        (term.atoms[0] == index || (mod && redc_operand(mod, 0) == index))) {
+      walk = (redc_walk){
+          true, term.coefficient < 0, term.atoms[0] == index ? NULL : redc_operand(mod, 1),
+          redc_add_scaled(module->arena, offset, -1, (redc_polynomial){&offset.terms[i], 1, 0})};
+      walk.start.constant += walk.descends;
+      continue;
+    }
+    for (int j = 0; j < term.degree; j++) {
+      if (redc_get(&moving, term.atoms[j]) && !is_higher_digit(term.atoms[j], index))
+        return (redc_walk){0};
+      jumps |= redc_get(&moving, term.atoms[j]) != NULL;
+    }
+  }
+  return jumps && !walk.period ? (redc_walk){0} : walk;
+}
+
+static int widest_vector(const redc_problem *problem) {
+  return REDC_MAX_TILE_BYTES / problem->element_bytes;
+}
+
+static int limit_to_divisor(redc_facts *facts, int vector, redc_value *count) {
+  return count ? (int)redc_gcd(vector, redc_divisor(facts, redc_polynomial_of(facts, count)))
+               : vector;
+}
+
+// Peeling aligns the lead, so it pays only if that aligns the other streams too.
+static bool streams_align_with_lead(redc_summary *summary, const redc_op *nest) {
+  redc_facts *facts = &summary->facts;
+  redc_value *lead_buffer = redc_operand(summary->lead, 0);
+  int vector = widest_vector(&summary->problem);
+  REDC_WALK (op, nest->regions[0]) {
+    if (!is_access(op) || !redc_is_stream(summary, op) || redc_operand(op, 0) == lead_buffer)
+      continue;
+    redc_polynomial zero = redc_constant_polynomial(0);
+    if (redc_alignment(facts, redc_operand(op, 0), zero, 2) < 2 ||
+        redc_alignment(facts, lead_buffer, zero, vector) < vector)
+      return false;
+  }
+  return true;
+}
+
+static bool has_dense_rows(redc_summary *summary, const redc_op *nest) {
+  redc_value *length = redc_point_count(summary->lead_sweep), *row = redc_indices(nest).items[0];
+  REDC_EACH_SWEEP (sweep, nest)
+    if (redc_point_count(sweep) != length)
+      return false;
+  redc_polynomial start = summary->along_sweep.start;
+  int vector = widest_vector(&summary->problem);
+  if (!redc_is_constant(length) || summary->along_sweep.period ||
+      redc_coefficient(start, row) != (int64_t)length->bits)
+    return false;
+  start = redc_substitute_atom(summary->facts.arena, start, row, redc_constant_polynomial(0));
+  return redc_alignment(&summary->facts, redc_operand(summary->lead, 0), start, vector) == vector;
+}
+
+static void describe_lead(redc_module *module, redc_summary *summary, const redc_op *nest) {
+  redc_problem *problem = &summary->problem;
+  redc_facts *facts = &summary->facts;
+  redc_value *buffer = redc_operand(summary->lead, 0);
+  problem->element_bytes = redc_element_bytes(buffer->type.element);
+  summary->lead_sweep = sweep_of(summary->lead);
+  summary->along_rows = walk_along(module, facts, summary->lead, nest);
+  if (summary->lead_sweep)
+    summary->along_sweep = walk_along(module, facts, summary->lead, summary->lead_sweep);
+
+  bool by_column = summary->along_rows.contiguous && !problem->ragged &&
+                   (!summary->along_sweep.contiguous || problem->length <= MAX_WINDOW);
+  redc_walk walk = by_column ? summary->along_rows : summary->along_sweep;
+  if (!walk.contiguous)
+    return;
+  problem->contiguous = by_column ? REDC_LAYOUT_COLUMN : REDC_LAYOUT_ROW;
+  problem->aligned = limit_to_divisor(
+      facts, redc_alignment(facts, buffer, walk.start, widest_vector(problem)), walk.period);
+  problem->peelable = !walk.period && !walk.descends && streams_align_with_lead(summary, nest);
+  if (by_column) {
+    problem->peelable &=
+        redc_divisor(facts, (redc_polynomial){walk.start.terms, walk.start.count, 0}) %
+            widest_vector(problem) ==
+        0;
+  } else {
+    problem->aligned =
+        limit_to_divisor(facts, problem->aligned, redc_point_count(summary->lead_sweep));
+    problem->peelable &= !problem->ordered && !problem->scans &&
+                         summary->lead_sweep == redc_sweep_from(nest->regions[0]->first);
+    problem->dense_rows = has_dense_rows(summary, nest);
+  }
+}
+
+bool redc_is_broadcast(redc_module *module, const redc_op *reduce) {
+  redc_table results = redc_table_in(module);
+  redc_map_all(&results, reduce->results, reduce->results);
+  for (const redc_op *op = reduce->next; op; op = op->next) {
+    if (!redc_uses_any(op, &results))
+      continue;
+    if (redc_is_sweep(op))
+      return true;
+    redc_map_all(&results, op->results, op->results);
+  }
+  return false;
+}
+
+static void describe_sweep(redc_module *module, redc_summary *summary, const redc_op *sweep) {
+  redc_problem *problem = &summary->problem;
+  int state_bytes = 0;
+  for (int i = 0; i < sweep->results.count; i++)
+    state_bytes += redc_type_bytes(sweep->results.items[i]->type);
+  problem->sweeps++;
+  problem->state_bytes = (int)redc_max(problem->state_bytes, state_bytes);
+  problem->reduces |= sweep->code == REDC_OP_REDUCE;
+  problem->stores |= sweep->code == REDC_OP_MAP;
+  problem->broadcasts |= redc_is_broadcast(module, sweep);
+  problem->ordered |= !redc_all_commute(sweep->reducers);
+  problem->scans |= redc_count_ops(sweep, REDC_OP_PREFIX) > 0;
+  problem->ragged |= redc_get(&summary->by_row, redc_point_count(sweep)) != NULL;
+  problem->length =
+      redc_max(problem->length, redc_range_of(&summary->facts, redc_point_count(sweep)).high);
+}
+
+static void describe_streams(redc_module *module, redc_summary *summary, const redc_op *nest) {
+  redc_problem *problem = &summary->problem;
+  redc_table reader = redc_table_in(module); // from a buffer to a load of it
+  REDC_WALK (op, nest->regions[0]) {
+    if (op->code != REDC_OP_LOAD || !redc_is_stream(summary, op))
+      continue;
+    const redc_op *earlier = redc_get(&reader, redc_operand(op, 0));
+    problem->rereads |= earlier && sweep_of(earlier) != sweep_of(op);
+    problem->stream_bytes += earlier ? 0 : redc_type_bytes(redc_result(op)->type);
+    redc_set(&reader, redc_operand(op, 0), op);
+  }
+  problem->stream_bytes = (int)redc_max(problem->stream_bytes, problem->element_bytes);
+}
+
+static void guess_open_sizes(redc_problem *problem) {
+  problem->rows_bounded = problem->rows < REDC_MAX_SIZE;
+  problem->length_bounded = problem->length < REDC_MAX_SIZE;
+  if (!problem->length_bounded)
+    problem->length = problem->rows_bounded && !problem->batch_invariant
+                          ? redc_max(TYPICAL_TOTAL / problem->rows, 1)
+                          : TYPICAL_LENGTH;
+  if (!problem->rows_bounded)
+    problem->rows = redc_max(TYPICAL_TOTAL / problem->length, TYPICAL_ROWS);
+  if (problem->ragged && problem->length_bounded)
+    problem->length =
+        redc_max(problem->length / problem->rows, redc_min(problem->length, REDC_WARP_SIZE));
+  problem->length_bounded &= !problem->ragged;
+}
+
+redc_summary redc_summarize(redc_module *module, redc_op *nest) {
+  redc_summary summary = {.facts = redc_facts_at(module, nest),
+                          .by_row = redc_dependents(module, redc_indices(nest).items[0], nest)};
+  summary.problem = (redc_problem){
+      .length = 1, .element_bytes = 4, .aligned = 1, .batch_invariant = module->batch_invariant};
+  summary.problem.rows = redc_max(redc_range_of(&summary.facts, redc_point_count(nest)).high, 1);
+  REDC_EACH_SWEEP (sweep, nest)
+    describe_sweep(module, &summary, sweep);
+  guess_open_sizes(&summary.problem);
+  summary.lead = find_lead(&summary, nest);
+  if (summary.lead)
+    describe_lead(module, &summary, nest);
+  describe_streams(module, &summary, nest);
+  return summary;
+}

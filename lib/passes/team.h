@@ -1,0 +1,52 @@
+// A team's shape, and the ways its members pass values through memory. For lower-teams.
+#ifndef REDC_PASSES_TEAM_H
+#define REDC_PASSES_TEAM_H
+
+#include "passes/passes.h"
+
+// In each block a team is `warps` groups of `lanes` lanes, and a group lies in one warp.
+typedef struct {
+  redc_builder *b;
+  redc_op *launch;
+  redc_reducers reducers;
+  redc_values identity;
+  int threads, stride, lanes, warps;
+  int per_block;      // teams
+  redc_value *thread; // in its block
+  redc_value *number; // of the team in its block
+  redc_value *member; // of the thread in its team, in this block
+  redc_value *lane;   // of the thread in its group
+} redc_team;
+
+// Null, or why the op's shape does not suit its block.
+const char *redc_team_fault(const redc_op *op);
+redc_team redc_team_of(redc_builder *b, const redc_op *op);
+
+// A shared buffer for each field.
+redc_values redc_shared_fields(const redc_team *team, int slots);
+void redc_store_fields(const redc_team *team, redc_values buffers, redc_value *slot,
+                       redc_value *mask, redc_values fields);
+
+// Partial results in memory: `count` of them, `step` slots apart.
+typedef struct {
+  redc_values buffers;
+  redc_value *first;
+  int count, step;
+  bool coherent;
+} redc_partials;
+
+// One of them, or the identity unless the mask holds.
+redc_values redc_load_partial(const redc_team *team, const redc_partials *partials,
+                              redc_value *position, redc_value *mask);
+
+// Each group's leader writes its fields to a slot of its own, and the block waits for them all.
+redc_partials redc_publish_groups(const redc_team *team, redc_value *leads, redc_values fields);
+
+// The same for each block of a cluster. Every block gets the values, or only the first.
+redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_all,
+                                  redc_values fields);
+
+redc_values redc_lower_team_reduce(void *context, redc_builder *b, redc_op *op);
+redc_values redc_lower_team_scan(void *context, redc_builder *b, redc_op *op);
+
+#endif

@@ -1,0 +1,121 @@
+// Lowers team.scan, level by level. See lower_teams.c.
+#include "passes/nests.h"
+#include "passes/team.h"
+
+enum { MAX_STRAIGHT_PARTIALS = 8 };
+
+// What comes before a place, and the whole.
+typedef struct {
+  redc_values before, total;
+} scanned;
+
+static redc_values from_lower_lane(const redc_team *team, redc_values fields, int distance) {
+  redc_builder *b = team->b;
+  redc_value *lanes = redc_number(b, REDC_I32, distance * team->stride),
+             *members = redc_number(b, REDC_U32, UINT32_MAX);
+  redc_values moved = {0};
+  for (int i = 0; i < fields.count; i++)
+    REDC_PUSH(b->module->arena, moved,
+              redc_build(b, REDC_OP_SHUFFLE_UP, fields.items[i]->type,
+                         REDC_VALUES(fields.items[i], lanes, members)));
+  return moved;
+}
+
+static redc_values scan_lanes(const redc_team *team, redc_values fields, bool reverse) {
+  redc_builder *b = team->b;
+  for (int distance = 1; distance < team->lanes; distance *= 2) {
+    redc_values longer = redc_combine_next(
+        b, team->reducers, from_lower_lane(team, fields, distance), fields, reverse);
+    fields =
+        redc_select_all(b, redc_binary_by(b, REDC_OP_LT, team->lane, distance), fields, longer);
+  }
+  return fields;
+}
+
+static redc_values from_last_lane(const redc_team *team, redc_values fields) {
+  redc_builder *b = team->b;
+  redc_value *in_warp =
+      redc_cast(b, REDC_I32, redc_binary_by(b, REDC_OP_MOD, team->thread, REDC_WARP_SIZE));
+  redc_value *last =
+      redc_binary_by(b, REDC_OP_OR, in_warp, (int64_t)(team->lanes - 1) * team->stride);
+  redc_value *members = redc_number(b, REDC_U32, UINT32_MAX);
+  redc_values moved = {0};
+  for (int i = 0; i < fields.count; i++)
+    REDC_PUSH(b->module->arena, moved,
+              redc_build(b, REDC_OP_SHUFFLE_FROM, fields.items[i]->type,
+                         REDC_VALUES(fields.items[i], last, members)));
+  return moved;
+}
+
+static scanned take_partial(const redc_team *team, const redc_partials *partials,
+                            redc_value *position, redc_value *own, scanned so_far, bool reverse) {
+  redc_builder *b = team->b;
+  redc_values next = redc_load_partial(team, partials, position, redc_truth(b, true));
+  redc_values before =
+      redc_select_all(b, redc_binary(b, REDC_OP_EQ, position, own), so_far.total, so_far.before);
+  return (scanned){before, redc_combine_next(b, team->reducers, so_far.total, next, reverse)};
+}
+
+static redc_values joined(redc_module *module, scanned s) {
+  redc_values both = {0};
+  redc_push_all(module, &both, s.before);
+  redc_push_all(module, &both, s.total);
+  return both;
+}
+
+// Every thread goes through them all, and notes what it has when it reaches its own.
+static scanned scan_partials(const redc_team *team, const redc_partials *partials, redc_value *own,
+                             bool reverse) {
+  redc_builder *b = team->b;
+  int fields = team->identity.count;
+  scanned s = {team->identity,
+               redc_load_partial(team, partials, redc_index(b, 0), redc_truth(b, true))};
+  if (partials->count <= MAX_STRAIGHT_PARTIALS) {
+    for (int i = 1; i < partials->count; i++)
+      s = take_partial(team, partials, redc_index(b, i), own, s, reverse);
+    return s;
+  }
+  redc_values loop = redc_indices(
+      redc_open_for(b, redc_index(b, 1), redc_index(b, partials->count), 1, joined(b->module, s)));
+  s = take_partial(team, partials, loop.items[0], own,
+                   (scanned){redc_slice(loop, 1, fields), redc_slice(loop, 1 + fields, fields)},
+                   reverse);
+  redc_values results = redc_yield(b, joined(b->module, s));
+  return (scanned){redc_slice(results, 0, fields), redc_slice(results, fields, fields)};
+}
+
+static scanned scan_in_block(const redc_team *team, redc_values fields, bool reverse) {
+  redc_builder *b = team->b;
+  redc_values inclusive = scan_lanes(team, fields, reverse), in_group = team->identity;
+  if (team->lanes > 1) {
+    redc_values lower = from_lower_lane(team, inclusive, 1);
+    in_group =
+        redc_select_all(b, redc_binary_by(b, REDC_OP_EQ, team->lane, 0), team->identity, lower);
+  }
+  if (team->warps == 1)
+    return (scanned){in_group, team->lanes > 1 ? from_last_lane(team, inclusive) : inclusive};
+
+  redc_partials partials = redc_publish_groups(
+      team, redc_binary_by(b, REDC_OP_EQ, team->lane, team->lanes - 1), inclusive);
+  scanned s = scan_partials(
+      team, &partials, redc_binary_by(b, REDC_OP_FLOORDIV, team->member, team->lanes), reverse);
+  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
+  return (scanned){redc_combine_next(b, team->reducers, s.before, in_group, reverse), s.total};
+}
+
+redc_values redc_lower_team_scan(void *context, redc_builder *b, redc_op *op) {
+  (void)context;
+  redc_team team = redc_team_of(b, op);
+  bool reverse = op->attributes[REDC_ATTR_REVERSE];
+  int cluster = op->attributes[REDC_ATTR_CLUSTER];
+  scanned s = scan_in_block(&team, op->operands, reverse);
+  if (cluster > 1) {
+    redc_partials partials = redc_publish_blocks(&team, cluster, true, s.total);
+    redc_value *block = redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
+    scanned blocks =
+        scan_partials(&team, &partials, redc_binary_by(b, REDC_OP_MOD, block, cluster), reverse);
+    s = (scanned){redc_combine_next(b, team.reducers, blocks.before, s.before, reverse),
+                  blocks.total};
+  }
+  return joined(b->module, s);
+}

@@ -1,0 +1,102 @@
+// What a complete schedule comes to, and whether it can be followed.
+#include "plan/plan.h"
+
+#include "support/numbers.h"
+
+// So that no team, and no row of strided teams, straddles a warp by accident.
+static int padded(int count) {
+  return (int)(count <= REDC_WARP_SIZE ? redc_power_of_two_up(count)
+                                       : redc_round_up(count, REDC_WARP_SIZE));
+}
+
+redc_geometry redc_geometry_of(const redc_schedule *schedule) {
+  redc_geometry g = {.team = padded(schedule->threads),
+                     .stride = 1,
+                     .spread = schedule->blocks * schedule->cluster,
+                     .kept_slots = 1,
+                     .sweep_slots = schedule->run};
+  if (schedule->layout == REDC_LAYOUT_COLUMN) {
+    g.kept_slots = schedule->vector;
+    if (schedule->threads > 1) {
+      g.stride = padded(schedule->rows);
+      g.team = (int)redc_round_up(schedule->threads, redc_max(REDC_WARP_SIZE / g.stride, 1));
+    }
+  } else if (schedule->layout == REDC_LAYOUT_PACKED) {
+    g.kept_slots = schedule->vector / (int)redc_gcd(schedule->vector, schedule->run);
+  } else {
+    g.sweep_slots *= schedule->vector;
+  }
+  g.block =
+      (int)redc_round_up((int64_t)g.team * redc_max(g.stride, schedule->rows), REDC_WARP_SIZE);
+  return g;
+}
+
+enum { MAX_UNROLL = 64, MAX_BLOCKS = 65536, MAX_RUN = 64, MAX_POINTS = 1024 };
+
+static const char *range_fault(redc_arena *arena, const redc_schedule *s) {
+  const struct {
+    const char *key;
+    int value, most;
+  } keys[] = {{"vector", s->vector, REDC_MAX_TILE_BYTES},
+              {"unroll", s->unroll, MAX_UNROLL},
+              {"threads", s->threads, REDC_MAX_BLOCK},
+              {"rows", s->rows, REDC_MAX_BLOCK},
+              {"blocks", s->blocks, MAX_BLOCKS},
+              {"cluster", s->cluster, MAX_BLOCKS},
+              {"batch", s->batch, MAX_UNROLL},
+              {"run", s->run, MAX_RUN}};
+  for (int i = 0; i < REDC_COUNT(keys); i++)
+    if (keys[i].value < 1 || keys[i].value > keys[i].most)
+      return redc_format(arena, "%s must be from 1 to %d, not %d", keys[i].key, keys[i].most,
+                         keys[i].value);
+  if (!redc_is_power_of_two(s->vector))
+    return redc_format(arena, "vector must be a power of two, not %d", s->vector);
+  if (s->vector * s->unroll * s->batch * (s->layout == REDC_LAYOUT_PACKED ? 1 : s->run) >
+      MAX_POINTS)
+    return redc_format(arena, "a thread would hold more than %d elements at once", MAX_POINTS);
+  return NULL;
+}
+
+static const char *spread_fault(redc_arena *arena, const redc_problem *problem,
+                                const redc_target *target, const redc_schedule *s) {
+  if (s->cluster > 1 && target->max_cluster == 1)
+    return redc_format(arena, "sm_%d has no clusters; they need sm_90 or later", target->sm);
+  if (s->cluster > target->max_cluster)
+    return redc_format(arena, "a cluster on sm_%d has at most %d blocks", target->sm,
+                       target->max_cluster);
+  if (s->cluster > 1 && s->blocks > 1)
+    return "blocks and cluster are two ways to share a reduction; give one";
+  if (s->blocks == 1)
+    return NULL;
+  if (problem->scans)
+    return "a scan cannot be shared through global memory; use threads or cluster";
+  if (problem->reduces && problem->sweeps > 1)
+    return "blocks can share a reduction only if it is the nest's one sweep";
+  redc_geometry g = redc_geometry_of(s);
+  int64_t most_rows = (int64_t)(REDC_COUNTER_COUNT - 1) * s->rows * g.kept_slots;
+  if (problem->reduces && (!problem->rows_bounded || problem->rows > most_rows))
+    return redc_format(
+        arena, "blocks can share at most %lld reductions at a time; fix the kept sizes with -D",
+        (long long)most_rows);
+  return s->batch > 1 ? "blocks that share a reduction take one row each" : NULL;
+}
+
+const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
+                                const redc_target *target, const redc_schedule *schedule) {
+  const char *fault = range_fault(arena, schedule);
+  if (fault)
+    return fault;
+  if (schedule->vector * problem->element_bytes > REDC_MAX_TILE_BYTES)
+    return redc_format(arena, "a load holds %d bytes, so at most %d of these elements",
+                       REDC_MAX_TILE_BYTES, REDC_MAX_TILE_BYTES / problem->element_bytes);
+  redc_geometry g = redc_geometry_of(schedule);
+  if (g.block > REDC_MAX_BLOCK)
+    return redc_format(arena,
+                       "%d rows of %d threads, padded, make a block of %d threads; the limit is %d",
+                       schedule->rows, schedule->threads, g.block, REDC_MAX_BLOCK);
+  if (problem->ragged && g.kept_slots > 1)
+    return "rows of different lengths cannot share a vector";
+  if (schedule->peel && (!problem->peelable || schedule->layout != problem->contiguous))
+    return "only a contiguous sweep in any order, or contiguous columns, can be peeled";
+  return spread_fault(arena, problem, target, schedule);
+}

@@ -1,0 +1,344 @@
+// The rules that choose a schedule. They aim at enough loads in flight on every multiprocessor,
+// with few idle lanes, and with blocks short enough that the last ones do not leave the GPU idle.
+#include "plan/plan.h"
+
+#include "support/numbers.h"
+
+#include <math.h>
+
+enum {
+  BYTES_IN_FLIGHT = 64, // for one thread
+  MAX_UNROLL = 8,
+  RESIDENT_BYTES = 128, // of a row that one thread keeps in registers
+  UNPACKED_VALUES = 32, // the most that it keeps as f32
+  MAX_TEAM = 512,       // in one block, unless a row must be kept
+  SMALL_BLOCK = 256,
+  BLOCKS_PER_SM = 4, // fewer, and a block gets fewer rows
+  PORTABLE_CLUSTER = 8,
+  MAX_PARTIALS = 4096,
+  MIN_PEELED_BYTES = 256, // in shorter rows the ends outweigh the body
+  MAX_PACKED_LOADS = 8,
+  LINE_BYTES = 128,
+  MANY_ROWS = 1 << 16, // what a batch-invariant plan assumes
+};
+
+typedef struct {
+  redc_problem problem;
+  const redc_target *target;
+  redc_schedule *schedule;
+  redc_text *reasons;
+} planner;
+
+REDC_PRINTF(2, 3) static void because(const planner *p, const char *format, ...) {
+  if (!p->reasons)
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  redc_append(p->reasons, "  - ");
+  redc_append_va(p->reasons, format, arguments);
+  redc_append(p->reasons, "\n");
+  va_end(arguments);
+}
+
+static void choose(int *field, int64_t value) {
+  if (!*field)
+    *field = (int)value;
+}
+
+static int widest_vector(const redc_problem *problem) {
+  return REDC_MAX_TILE_BYTES / problem->element_bytes;
+}
+
+static int64_t threads_to_fill(const planner *p) {
+  return (int64_t)p->target->multiprocessors * p->target->resident_threads;
+}
+
+// How many loads of each stream a thread should have in flight.
+static int depth(const planner *p) {
+  return (int)redc_clamp(BYTES_IN_FLIGHT / (p->schedule->vector * p->problem.stream_bytes), 1,
+                         2 * (int64_t)MAX_UNROLL);
+}
+
+// ---- The layout and its vector ----
+
+static bool packs_rows(const planner *p) {
+  const redc_problem *problem = &p->problem;
+  const redc_schedule *s = p->schedule;
+  int widest = widest_vector(problem);
+  bool is_free = s->threads <= 1 && s->blocks <= 1 && s->cluster <= 1 &&
+                 !problem->batch_invariant && (!s->vector || s->vector == widest);
+  return is_free && problem->dense_rows && problem->aligned < widest &&
+         problem->length / redc_gcd(problem->length, widest) <= MAX_PACKED_LOADS;
+}
+
+static void choose_vector(planner *p) {
+  const redc_problem *problem = &p->problem;
+  redc_schedule *s = p->schedule;
+  int widest = widest_vector(problem);
+  bool along_row = s->layout == REDC_LAYOUT_ROW, contiguous = s->layout == problem->contiguous;
+  bool may_peel = contiguous && problem->peelable && !problem->batch_invariant;
+  bool is_long =
+      (along_row ? problem->length : problem->rows) * problem->element_bytes >= MIN_PEELED_BYTES;
+  if (s->layout == REDC_LAYOUT_PACKED || (may_peel && is_long))
+    choose(&s->vector, widest);
+  else if (contiguous && along_row && problem->batch_invariant)
+    choose(&s->vector, redc_gcd(widest, problem->length));
+  choose(&s->vector, contiguous ? problem->aligned : 1);
+  choose(&s->peel, may_peel && s->vector > problem->aligned);
+  if (s->peel)
+    because(p, "the data is not always aligned, so its ends are loaded apart from its vectors");
+  else if (s->layout != REDC_LAYOUT_PACKED && s->vector > problem->aligned)
+    because(p, "only %d adjacent elements are sure to be aligned, so a vector takes several loads",
+            problem->aligned);
+}
+
+static void choose_layout(planner *p) {
+  redc_schedule *s = p->schedule;
+  const redc_problem *problem = &p->problem;
+  if (!s->layout && packs_rows(p)) {
+    s->layout = REDC_LAYOUT_PACKED;
+    because(p, "rows are short and follow each other, so a thread loads whole vectors of them");
+  } else if (!s->layout && (problem->contiguous == REDC_LAYOUT_COLUMN || !problem->sweeps)) {
+    s->layout = REDC_LAYOUT_COLUMN;
+    because(p, "vectors run across the kept index");
+  } else if (!s->layout) {
+    s->layout = REDC_LAYOUT_ROW;
+    because(p, problem->contiguous ? "vectors run along the row, which is contiguous"
+                                   : "no index is contiguous, so loads are single elements");
+  }
+  choose_vector(p);
+  choose(&s->run, s->layout == REDC_LAYOUT_PACKED ? problem->length : 1);
+}
+
+// ---- The team ----
+
+// Of one row, in trips of one thread.
+static int64_t pieces(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  int64_t points = s->layout == REDC_LAYOUT_ROW ? (int64_t)s->vector * s->run : s->run;
+  return s->peel && s->layout == REDC_LAYOUT_ROW ? redc_max(p->problem.length / points, 1)
+                                                 : redc_ceil_div(p->problem.length, points);
+}
+
+static int64_t teams(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  int64_t per_thread =
+      s->layout == REDC_LAYOUT_PACKED ? s->vector / redc_gcd(s->vector, s->run) : s->vector;
+  return redc_ceil_div(p->problem.rows, s->layout == REDC_LAYOUT_ROW ? 1 : per_thread);
+}
+
+static int64_t trips(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  return redc_ceil_div(pieces(p), (int64_t)s->threads * s->blocks * s->cluster);
+}
+
+static int max_resident_trips(const planner *p) {
+  return (int)redc_clamp(RESIDENT_BYTES /
+                             (p->schedule->vector * p->schedule->run * p->problem.stream_bytes),
+                         1, UNPACKED_VALUES);
+}
+
+// The fewest threads that could keep a row between sweeps, or 0 if a team cannot or need not.
+static int64_t threads_to_keep(const planner *p, int64_t per_block) {
+  int64_t needed = redc_ceil_div(pieces(p), max_resident_trips(p));
+  bool fits = p->problem.length_bounded && needed <= per_block * p->target->max_cluster;
+  return p->problem.rereads && fits ? needed : 0;
+}
+
+// A team near the wanted size whose last trip leaves few lanes idle.
+static int fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) {
+  int best = (int)most;
+  double best_cost = INFINITY;
+  for (int team = 1; team <= most; team += team < REDC_WARP_SIZE ? team : REDC_WARP_SIZE) {
+    double slots_per_piece = (double)redc_round_up(count, team) / (double)count;
+    double distance = log2((double)team / (double)wanted);
+    double cost =
+        slots_per_piece + (0.06 * distance * distance) + (redc_is_power_of_two(team) ? 0 : 0.04);
+    if (team >= least && cost < best_cost) {
+      best = team;
+      best_cost = cost;
+    }
+  }
+  return best;
+}
+
+// Threads for one row: each with a full set of loads in flight, or with fewer if the GPU has room.
+static int64_t wanted_threads(const planner *p) {
+  double spare = (double)threads_to_fill(p) / 2 / (double)teams(p) / (double)pieces(p);
+  int64_t loads = spare > 0.5 ? 2 : (int64_t)fmin(1 / spare, depth(p));
+  return redc_ceil_div(pieces(p), redc_min(loads, depth(p)));
+}
+
+static bool may_use_blocks(const redc_problem *problem) {
+  return !problem->scans && (!problem->reduces || (problem->sweeps == 1 && problem->rows_bounded));
+}
+
+// Shares a row among blocks where one block each would leave the GPU idle.
+static void choose_spread(planner *p, int64_t wanted, int64_t groups, int64_t block) {
+  redc_schedule *s = p->schedule;
+  int64_t room = threads_to_fill(p) / block / groups;
+  int64_t spread = redc_clamp(redc_min(room, redc_ceil_div(wanted, s->threads)), 1, MAX_PARTIALS);
+  bool in_cluster = p->problem.reduces && p->target->max_cluster > 1 &&
+                    (spread < 2 * (int64_t)PORTABLE_CLUSTER || !may_use_blocks(&p->problem));
+  if (spread > 1 && !s->blocks && !s->cluster) {
+    if (in_cluster)
+      s->cluster = (int)redc_power_of_two_down(redc_min(spread, PORTABLE_CLUSTER));
+    else if (may_use_blocks(&p->problem))
+      s->blocks = (int)spread;
+    if (s->cluster || s->blocks)
+      because(p, "there are too few rows to fill the GPU, so %d blocks share each",
+              s->cluster + s->blocks);
+  }
+  choose(&s->blocks, 1);
+  choose(&s->cluster, 1);
+}
+
+static void choose_cluster_to_keep(planner *p, int64_t needed, int64_t per_block) {
+  redc_schedule *s = p->schedule;
+  if (needed <= per_block || s->blocks > 1 || s->cluster || p->target->max_cluster == 1)
+    return;
+  s->cluster =
+      (int)redc_min(redc_power_of_two_up(redc_ceil_div(needed, per_block)), p->target->max_cluster);
+  because(p, "a row fits in the registers of %d blocks", s->cluster);
+}
+
+static void plan_row_team(planner *p) {
+  redc_schedule *s = p->schedule;
+  int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->rows), wanted = wanted_threads(p);
+  int64_t keepers = threads_to_keep(p, most);
+  choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(MAX_TEAM, most));
+  int64_t spread = redc_max(s->cluster, 1) * redc_max(s->blocks, 1),
+          count = redc_ceil_div(pieces(p), spread);
+  // A warp's own reductions are the quickest, so a row of a warp's width gets a whole one.
+  int64_t least =
+      redc_max(redc_ceil_div(keepers, spread), count >= REDC_WARP_SIZE ? REDC_WARP_SIZE : 1);
+  most = redc_max(redc_min(most, least > MAX_TEAM ? REDC_MAX_BLOCK : MAX_TEAM), 1);
+  choose(&s->threads,
+         fit_team(count, redc_clamp(redc_ceil_div(wanted, spread), redc_min(least, most), most),
+                  least, most));
+  choose_spread(p, wanted, teams(p), redc_max(s->threads, REDC_WARP_SIZE));
+}
+
+static void plan_column_team(planner *p) {
+  redc_schedule *s = p->schedule;
+  int64_t wanted =
+      redc_clamp(redc_min(threads_to_fill(p) / 2 / teams(p), wanted_threads(p)), 1, INT32_MAX);
+  int64_t line = redc_clamp(LINE_BYTES / (s->vector * p->problem.element_bytes), 1, REDC_WARP_SIZE);
+  int64_t across = s->rows ? s->rows : redc_min(redc_power_of_two_up(teams(p)), line);
+  int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1),
+          keepers = threads_to_keep(p, most);
+  choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_max(most / 2, 1));
+  int64_t least = redc_power_of_two_up(redc_ceil_div(keepers, redc_max(s->cluster, 1)));
+  choose(&s->threads,
+         redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted), most / 2), least), 1, most));
+  if (s->threads > 1) {
+    int64_t limit = redc_power_of_two_down(REDC_MAX_BLOCK / redc_power_of_two_up(s->threads));
+    choose(&s->rows, redc_min(redc_max(across, redc_min(SMALL_BLOCK / s->threads,
+                                                        redc_power_of_two_up(teams(p)))),
+                              limit));
+  }
+  int64_t rows = s->rows ? s->rows : SMALL_BLOCK;
+  choose_spread(p, wanted, redc_ceil_div(teams(p), rows),
+                redc_max(rows * s->threads, REDC_WARP_SIZE));
+}
+
+// ---- What each thread and block does ----
+
+static void choose_unroll(planner *p) {
+  redc_schedule *s = p->schedule;
+  int64_t count = trips(p);
+  bool keeps = p->problem.rereads && p->problem.length_bounded && count <= max_resident_trips(p) &&
+               (!s->unroll || s->unroll >= count);
+  int64_t values = count * s->vector * s->run;
+  choose(&s->resident, !keeps                     ? REDC_REREAD
+                       : values > UNPACKED_VALUES ? REDC_KEEP_PACKED
+                                                  : REDC_KEEP_VALUES);
+  bool all_at_once = keeps || (p->problem.length_bounded && count <= 2 * (int64_t)depth(p) + 1);
+  choose(&s->unroll, all_at_once ? count : redc_min(count, depth(p)));
+  if (p->problem.rereads)
+    because(p, keeps ? "the row stays in registers between sweeps"
+                     : "the row is not kept on chip, so each sweep reads it");
+}
+
+static int64_t grid_for(const planner *p, int64_t rows_per_block) {
+  return redc_ceil_div(teams(p), rows_per_block) * p->schedule->blocks * p->schedule->cluster;
+}
+
+static void choose_rows(planner *p) {
+  redc_schedule *s = p->schedule;
+  int64_t enough = (int64_t)BLOCKS_PER_SM * p->target->multiprocessors;
+  int64_t rows =
+      redc_power_of_two_down((s->threads >= SMALL_BLOCK / 2 ? MAX_TEAM : SMALL_BLOCK) / s->threads);
+  int64_t least = s->layout == REDC_LAYOUT_COLUMN ? REDC_WARP_SIZE : 1;
+  while (rows > least && grid_for(p, rows) < enough)
+    rows /= 2;
+  choose(&s->rows, rows);
+
+  int64_t loads =
+      trips(p) * (s->layout == REDC_LAYOUT_PACKED ? s->run / redc_gcd(s->vector, s->run) : s->run);
+  bool is_in_one_warp = s->threads <= REDC_WARP_SIZE && s->blocks * s->cluster == 1 &&
+                        (s->threads == 1 || s->layout != REDC_LAYOUT_COLUMN);
+  int64_t batch = is_in_one_warp && p->problem.length_bounded
+                      ? redc_power_of_two_down(redc_min(depth(p), MAX_UNROLL) / loads)
+                      : 1;
+  while (batch > 1 && grid_for(p, s->rows * batch) < 2 * enough)
+    batch /= 2;
+  choose(&s->batch, batch);
+  if (s->batch > 1)
+    because(p, "one row is too little to have in flight, so a team takes %d", s->batch);
+}
+
+static void describe(planner *p) {
+  redc_schedule *s = p->schedule;
+  redc_geometry g = redc_geometry_of(s);
+  double slots = (double)trips(p) * g.team * g.spread * g.sweep_slots;
+  double across = g.stride > 1 ? (double)redc_min(teams(p), s->rows) / g.stride : 1;
+  s->utilization = (int)lround(1000 * fmin((double)p->problem.length / slots, 1) * across);
+  s->serial = (int)redc_min(redc_ceil_div(trips(p), s->unroll), INT32_MAX);
+}
+
+static planner planner_for(const redc_problem *problem, const redc_target *target,
+                           redc_schedule *schedule, redc_text *reasons) {
+  planner p = {*problem, target, schedule, reasons};
+  if (problem->batch_invariant)
+    p.problem.rows = MANY_ROWS;
+  return p;
+}
+
+void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
+               redc_text *reasons) {
+  planner p = planner_for(problem, target, schedule, reasons);
+  // The keys that describe a reduction mean nothing to an elementwise statement.
+  if (!problem->sweeps)
+    *schedule = (redc_schedule){.vector = (int)redc_min(schedule->vector, widest_vector(problem)),
+                                .batch = schedule->batch,
+                                .stream = schedule->stream};
+  choose_layout(&p);
+  if (schedule->layout == REDC_LAYOUT_COLUMN)
+    plan_column_team(&p);
+  else
+    plan_row_team(&p);
+  choose_unroll(&p);
+  choose_rows(&p);
+  describe(&p);
+}
+
+bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,
+                                redc_schedule wanted) {
+  if (problem->sweeps < 2 || problem->scans || wanted.blocks || wanted.cluster)
+    return problem->sweeps > 1 && !problem->scans && wanted.blocks > 1;
+  redc_plan(problem, target, &wanted, NULL);
+  planner p = planner_for(problem, target, &wanted, NULL);
+  bool is_idle = grid_for(&p, wanted.rows) < target->multiprocessors;
+  return is_idle && !wanted.resident && wanted.serial > 2;
+}
+
+int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target) {
+  int widest = widest_vector(problem);
+  int64_t parts = widest / redc_gcd(problem->rows, widest);
+  // Wide enough that each group of columns has a block to itself.
+  while (parts > 1 && 2 * parts * problem->rows * problem->element_bytes <=
+                          (int64_t)target->multiprocessors * LINE_BYTES * 4)
+    parts *= 2;
+  return problem->length >= 64 * parts && problem->rows * problem->length >= 1 << 20 ? parts : 1;
+}

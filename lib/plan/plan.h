@@ -1,0 +1,74 @@
+// Chooses a schedule from a summary of a nest and a target. It sees no IR.
+#ifndef REDC_PLAN_PLAN_H
+#define REDC_PLAN_PLAN_H
+
+#include "ir/ir.h"
+#include "plan/target.h"
+
+// A nest is `rows` independent results, each swept over `length` points. Its lead is the access
+// that moves the most memory.
+typedef struct {
+  int64_t rows, length; // the most there can be, or a typical figure if there is no bound
+  bool rows_bounded, length_bounded;
+  int sweeps;
+  bool reduces, stores; // in a sweep
+  bool broadcasts;      // a sweep needs an earlier one's result
+  bool rereads;         // two sweeps read the same stream
+  bool ordered, scans;  // a reducer does not commute; there is a prefix
+  bool ragged;          // the length differs between rows
+  bool batch_invariant;
+  int state_bytes;        // of the largest sweep's accumulators
+  int element_bytes;      // of the lead
+  int stream_bytes;       // read at each point, by the loads that no other point shares
+  redc_layout contiguous; // which way the lead is; REDC_LAYOUT_UNPLANNED for neither
+  int aligned;            // elements in a load that is sure to be aligned
+  bool peelable;          // skipping a head makes whole vectors aligned
+  bool dense_rows;        // rows of one fixed length follow each other from an aligned address
+} redc_problem;
+
+// 0 leaves a field to the plan. docs/architecture.md draws how they nest.
+typedef struct {
+  redc_layout layout;
+  int vector, unroll, threads, rows, blocks, cluster;
+  redc_warp_method warp;
+  int batch; // rows that a team takes one after another
+  int run;   // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
+  int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
+  int resident;            // a redc_residence
+  int occupancy;           // blocks that must fit on one multiprocessor
+  int stream;              // 1 if streams bypass the first-level cache
+  int serial, utilization; // what follows from the rest: see ir.h
+} redc_schedule;
+
+// How a row is kept between sweeps: not at all, as computed, or packed as it was loaded.
+typedef enum { REDC_REREAD, REDC_KEEP_VALUES, REDC_KEEP_PACKED } redc_residence;
+
+// The threads and slots that a schedule comes to.
+typedef struct {
+  int team;        // a team's threads in one block, with padding
+  int stride;      // between them
+  int block;       // threads in a block
+  int spread;      // blocks that a team spans
+  int kept_slots;  // rows that a thread holds at once
+  int sweep_slots; // points of each that it holds in one trip
+} redc_geometry;
+
+redc_geometry redc_geometry_of(const redc_schedule *schedule);
+
+// Why split could not follow this complete schedule, or null.
+const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
+                                const redc_target *target, const redc_schedule *schedule);
+
+// Fills in what the schedule leaves open. `reasons` may be null.
+void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
+               redc_text *reasons);
+
+// Whether the sweeps should be separate launches, so that each can spread over the grid.
+bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,
+                                redc_schedule wanted);
+
+// Into how many interleaved parts to cut the rows of a dense matrix of `columns` columns, which
+// then make one wider matrix; 1 to leave it.
+int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target);
+
+#endif
