@@ -10,7 +10,7 @@ enum { PIECES = 64, LONG_RANGE = 4096 };
 typedef struct {
   bool in_doubt;                       // about which elements count
   redc_partial partial;                // of a built-in; of a user's reducer, only the count
-  redc_estimate fields[REDC_MAX_LIST]; // of a user's reducer
+  redc_estimate fields[REDC_MAX_LIST]; // of a user's reducer, or any result
 } accumulator;
 
 // A reduction's operands at a batch of points.
@@ -26,14 +26,19 @@ static void clear(accumulator *total) {
 
 // ---- Combining ----
 
+static void set_identity(const redc_user_reducer *reducer, redc_estimate *fields) {
+  for (int f = 0; f < reducer->fields.count; f++) {
+    const redc_field *field = &reducer->fields.items[f];
+    fields[f] = redc_exact_value(field->element, field->identity->bits);
+  }
+}
+
 static void combine(const redc_scope *scope, const redc_user_reducer *reducer, accumulator *total,
                     const redc_estimate *other, bool other_is_left) {
   int count = reducer->fields.count;
   size_t bytes = sizeof(redc_estimate) * (size_t)count;
-  if (!total->partial.count++) {
-    memcpy(total->fields, other, bytes);
-    return;
-  }
+  if (!total->partial.count++)
+    set_identity(reducer, total->fields);
   redc_estimate variables[2 * count + reducer->lines.count], *lines = &variables[count + count];
   memcpy(variables, other_is_left ? other : total->fields, bytes);
   memcpy(variables + count, other_is_left ? total->fields : other, bytes);
@@ -91,19 +96,16 @@ static void absorb(const redc_scope *scope, const redc_reduction *reduction, acc
   }
 }
 
-static void finish(const redc_scope *scope, const redc_reduction *reduction,
-                   const accumulator *total, redc_batch *fields, int lane) {
+static void finish(const redc_scope *scope, const redc_reduction *reduction, accumulator *total,
+                   redc_batch *fields, int lane) {
+  if (!reduction->reducer)
+    total->fields[0] = redc_partial_finish(reduction, &total->partial, scope->evaluator->trees);
+  else if (!total->partial.count)
+    set_identity(reduction->reducer, total->fields);
   for (int f = 0; f < reduction->operands.count; f++) {
-    redc_estimate *result = &fields[f].lanes[lane];
-    if (!reduction->reducer) {
-      *result = redc_partial_finish(reduction, &total->partial, scope->evaluator->trees);
-    } else {
-      const redc_field *field = &reduction->reducer->fields.items[f];
-      *result = total->partial.count ? total->fields[f]
-                                     : redc_exact_value(field->element, field->identity->bits);
-    }
+    fields[f].lanes[lane] = total->fields[f];
     if (total->in_doubt)
-      result->error = INFINITY;
+      fields[f].lanes[lane].error = INFINITY;
   }
 }
 

@@ -55,6 +55,16 @@ for length in (1, 200, 9001):  # the last is cut into pieces
     np.testing.assert_allclose(found["rest"], h[-1] - np.cumsum(u * after), atol=1e-9)
     np.testing.assert_allclose([found["gain"], found["last"]], [gate.prod(), h[-1]], atol=1e-9)
 
+# A reducer starts from its identity, which shows until the first element that is present.
+FILL = """
+reducer last(value: i16 = -1, is_present: bool = false) {
+  value = where(right.is_present, right.value, left.value)
+  is_present = left.is_present or right.is_present
+}
+kernel k(x: i16[N]) -> (y: i16[N]) { y[j], _ = last(x[k], x[k] > 0 for k <= j) }
+"""
+assert outputs(FILL, "--passes=", x=np.array([0, 4, 0, 7]))["y"].tolist() == [-1, 4, 4, 7]
+
 # In quadratic time this would never finish.
 x = sample("i8", 2_000_003)
 source = """kernel k(x: i8[N]) -> (up: i32[N], down: i32[N]) {
