@@ -1,3 +1,3 @@
-add_executable(redc EXCLUDE_FROM_ALL main.c)
+add_executable(redc main.c)
 target_link_libraries(redc PRIVATE redc_tool redc_library)
 install(TARGETS redc)
