@@ -289,7 +289,7 @@ static bool parse_result_types(parser *p, redc_op *op, int count) {
   for (int i = 0; i < count; i++) {
     redc_type type;
     if (!accept(p, i ? "," : ":"))
-      return expected(p, i ? "',' and the next result's type" : "':' and the result's type");
+      return redc_error(p->diagnostics, op->location, "expected ':' and a type for each result");
     if (!parse_type(p, &type))
       return false;
     redc_add_result(p->module, op, type);
