@@ -18,7 +18,7 @@ kernel folded(a: i64 = -2 ** 2, b: i64 = 2 ** 3 ** 2, c: i64 = -7 // 2 * 10 + -7
   # CHECK-NEXT: %e = scalar true :
   # CHECK-NEXT: %f = scalar 0.5:f64 :
   # CHECK-NEXT: %g = scalar -9223372036854775808 :
-  # CHECK-NEXT: %h = scalar 9223372036854775807:u64 :
+  # CHECK-NEXT: %h = scalar 0x7fffffffffffffff:u64 :
   # CHECK-NEXT: %i = scalar 4 :
   # DEFINED: %i = scalar 0 :
   # CHECK-NEXT: %j = scalar 16777218.0:f32 :
@@ -41,7 +41,7 @@ kernel meeting(x: T, i: i32, u: u32, b: i8) -> (y: f32) {
   t2 = i + 3000000000
   # CHECK: add %{{.*}}, 3000000000 : i64
   t3 = u & 0xFFFFFFF0
-  # CHECK: and %u, 4294967280:u32 : u32
+  # CHECK: and %u, 0xfffffff0:u32 : u32
   t4 = b * 0.1
   # CHECK: mul %{{.*}}, 0.1:f32 : f32
   # DEFINED: mul %{{.*}}, 0.1:f64 : f64

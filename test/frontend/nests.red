@@ -7,6 +7,7 @@
 # CHECK-NEXT: %C = size
 # CHECK-NEXT: %G = size
 # CHECK-NEXT: %LD = size
+# CHECK-NEXT: %s = input %C, 1 :
 # CHECK-NEXT: [[GROUP:%.*]] = floordiv %C, %G
 # CHECK-NEXT: %x = input %G, [[GROUP]], [[GROUP]], 1 :
 # CHECK-NEXT: %w = input [[GROUP]], %LD :
