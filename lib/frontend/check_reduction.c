@@ -214,16 +214,27 @@ static bool check_inside(redc_checker *c, const redc_node *node, redc_reduction 
                                          : convert_builtin_operand(c, reduction));
 }
 
+// The index that a reduction can scan, if its bound is the only mention of `outer`.
+static const redc_loop_index *find_scanned(const redc_reduction *reduction,
+                                           const redc_loop_index *outer) {
+  bool is_ordered = reduction->reducer && !reduction->reducer->commutative;
+  for (int i = 0; i < (is_ordered ? 1 : reduction->indices.count); i++) {
+    if (reduction->indices.items[i]->bounded_by == outer)
+      return reduction->indices.items[i];
+  }
+  return NULL;
+}
+
 static void find_free_indices(redc_checker *c, redc_reduction *reduction,
                               const int *mentions_before) {
   for (int i = 0; i < c->live_count; i++) {
     int mentions = c->live[i].mentions - mentions_before[i];
     if (mentions)
       REDC_PUSH(c->arena, reduction->free_indices, c->live[i].index);
-    if (mentions == 1 && reduction->indices.count == 1 &&
-        reduction->indices.items[0]->bounded_by == c->live[i].index)
-      reduction->is_scan = true;
+    if (mentions == 1 && !reduction->scanned)
+      reduction->scanned = find_scanned(reduction, c->live[i].index);
   }
+  reduction->is_scan = reduction->scanned && reduction->indices.count == 1;
 }
 
 // A mean goes over its ranges and its mask a second time, to count.

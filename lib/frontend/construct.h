@@ -64,7 +64,7 @@ redc_values redc_construct_prefix(redc_constructor *c, const redc_reduction *sca
                                   redc_value *length);
 
 static inline bool redc_scans_backwards(const redc_reduction *scan) {
-  return scan->indices.items[0]->bound >= REDC_BOUND_GREATER;
+  return scan->scanned->bound >= REDC_BOUND_GREATER;
 }
 
 // ---- construct_nest.c ----

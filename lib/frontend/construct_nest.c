@@ -46,7 +46,7 @@ static redc_axis axis_of(redc_constructor *c, const redc_loop_index *index) {
 
 // A scan starts at 0, or backwards from the last element, whichever points are wanted.
 static redc_axis scan_axis(redc_constructor *c, const redc_reduction *scan) {
-  const redc_loop_index *index = scan->indices.items[0];
+  const redc_loop_index *index = scan->scanned;
   redc_axis axis = axis_from_zero(c, index->bounded_by);
   if (redc_scans_backwards(scan))
     axis.extent = redc_host_binary(c, REDC_OP_MAX, axis.extent, redc_construct_clip(c, index));
@@ -54,7 +54,7 @@ static redc_axis scan_axis(redc_constructor *c, const redc_reduction *scan) {
 }
 
 static bool is_scanned(const redc_reduction *reduction, const redc_loop_index *index) {
-  return reduction && reduction->is_scan && reduction->indices.items[0]->bounded_by == index;
+  return reduction && reduction->scanned && reduction->scanned->bounded_by == index;
 }
 
 // `reduction` is null for the axes of a statement.
@@ -190,13 +190,14 @@ static bool should_hoist(const redc_constructor *c, const redc_reduction *reduct
   for (int i = 0; i < free.count; i++) {
     const redc_loop_index *index = free.items[i];
     bool is_boxed = is_rectangular(index) && !is_scanned(reduction, index);
-    if (!is_boxed && !(reduction->is_scan && has_hull(c, index)))
+    bool is_worth_hull = reduction->scanned || index->bound != REDC_BOUND_NONE;
+    if (!is_boxed && !(is_worth_hull && has_hull(c, index)))
       return false;
   }
   if (!c->reduction_depth || !free.count)
     return true;
   return free.count <= REDC_MAX_RANK &&
-         (reduction->is_scan || reduction_reads_along(reduction, free));
+         (reduction->scanned || reduction_reads_along(reduction, free));
 }
 
 static const char *name_temporary(redc_constructor *c, const redc_reduction *reduction) {
@@ -291,7 +292,7 @@ static bool reduces_directly(redc_constructor *c) {
   if (value->kind != REDC_EXPR_REDUCTION ||
       value->reduction->free_indices.count != c->statement->indices.count)
     return false;
-  if (!value->reduction->is_scan)
+  if (!value->reduction->scanned)
     return true;
   redc_axis axis = scan_axis(c, value->reduction);
   return axis.extent == axis_from_zero(c, axis.index).extent;

@@ -148,17 +148,13 @@ static redc_values construct_fields(redc_constructor *c, const redc_reduction *r
   return fields;
 }
 
-// What the current point contributes: the identity unless the mask and `is_inside` hold.
-static redc_values construct_point(redc_constructor *c, const redc_reduction *reduction,
-                                   redc_value *is_inside) {
+// What the current point contributes: the identity unless the mask holds.
+static redc_values construct_point(redc_constructor *c, const redc_reduction *reduction) {
   redc_location location = c->b.location;
-  c->reduction_depth++;
   redc_values fields = construct_fields(c, reduction);
-  if (reduction->mask)
-    is_inside = redc_binary(&c->b, REDC_OP_AND, redc_construct(c, reduction->mask), is_inside);
-  c->reduction_depth--;
+  redc_value *mask = reduction->mask ? redc_construct(c, reduction->mask) : redc_truth(&c->b, true);
   c->b.location = location;
-  return redc_select_all(&c->b, is_inside, fields, reducer_of(c, reduction)->identity);
+  return redc_select_all(&c->b, mask, fields, reducer_of(c, reduction)->identity);
 }
 
 // Adding mean * 0 makes the variance of data with an infinity NaN, whatever the tree.
@@ -201,7 +197,7 @@ static redc_values finish(redc_constructor *c, const redc_reduction *reduction, 
 static redc_values reduce_from(redc_constructor *c, const redc_reduction *reduction, int first) {
   redc_loop_indices indices = reduction->indices;
   if (first == indices.count)
-    return construct_point(c, reduction, redc_truth(&c->b, true));
+    return construct_point(c, reduction);
   redc_location location = c->b.location;
   int end = end_of_box(indices, first);
   redc_values bounds = {0};
@@ -230,9 +226,24 @@ redc_values redc_construct_reduce(redc_constructor *c, const redc_reduction *red
   return finish(c, reduction, fields, count);
 }
 
+// Combines the fields over a scan's other indices, if it has any.
+static redc_values reduce_step(redc_constructor *c, const redc_reduction *scan) {
+  redc_reduction step = *scan;
+  step.indices = (redc_loop_indices){0};
+  for (int i = 0; i < scan->indices.count; i++) {
+    if (scan->indices.items[i] != scan->scanned)
+      REDC_PUSH(c->arena, step.indices, scan->indices.items[i]);
+  }
+  c->reduction_depth++;
+  redc_values fields = reduce_from(c, &step, 0);
+  c->reduction_depth--;
+  return fields;
+}
+
 static redc_values prefix(redc_constructor *c, const redc_reduction *scan, redc_value *is_inside) {
-  redc_bound bound = scan->indices.items[0]->bound;
-  redc_values fields = construct_point(c, scan, is_inside);
+  redc_bound bound = scan->scanned->bound;
+  redc_values fields = reduce_step(c, scan);
+  fields = redc_select_all(&c->b, is_inside, fields, reducer_of(c, scan)->identity);
   redc_op *op = redc_build_op(&c->b, REDC_OP_PREFIX, fields);
   REDC_PUSH(c->arena, op->reducers, reducer_of(c, scan));
   op->attributes[REDC_ATTR_EXCLUSIVE] = bound == REDC_BOUND_LESS || bound == REDC_BOUND_GREATER;
@@ -245,7 +256,7 @@ static redc_values prefix(redc_constructor *c, const redc_reduction *scan, redc_
 redc_values redc_construct_prefix(redc_constructor *c, const redc_reduction *scan,
                                   redc_value *length) {
   redc_location location = c->b.location;
-  const redc_loop_index *index = scan->indices.items[0];
+  const redc_loop_index *index = scan->scanned;
   redc_value *point = c->indices[index->bounded_by->id], *clip = redc_construct_clip(c, index);
   c->indices[index->id] = point;
   redc_value *is_inside = clip && clip != length ? redc_binary(&c->b, REDC_OP_LT, point, clip)
@@ -254,7 +265,8 @@ redc_values redc_construct_prefix(redc_constructor *c, const redc_reduction *sca
   redc_value *count = NULL;
   if (scan->kind == REDC_REDUCTION_MEAN) {
     redc_reduction ones = counting(c, scan);
-    count = scan->mask ? prefix(c, &ones, is_inside).items[0] : count_from_bounds(c, scan->indices);
+    bool is_box = !scan->mask && scan->indices.count == 1;
+    count = is_box ? count_from_bounds(c, scan->indices) : prefix(c, &ones, is_inside).items[0];
   }
   c->b.location = location;
   return finish(c, scan, fields, count);

@@ -119,8 +119,10 @@ typedef struct {
   // The outer indices that its ranges, operands and mask mention, by ascending id. Its value
   // depends on no other index.
   redc_loop_indices free_indices;
-  // It has one index, whose `bounded_by` is a free index that nothing else in it mentions.
-  bool is_scan;
+  // What makes it a scan, or null: an index whose `bounded_by` is a free index that nothing else in
+  // it mentions. It is the first index unless the reducer is commutative.
+  const redc_loop_index *scanned;
+  bool is_scan; // it has `scanned`, and no other index
 } redc_reduction;
 
 typedef enum {

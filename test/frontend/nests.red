@@ -68,3 +68,15 @@ kernel scans(x: f32[M, N]) -> (before: f32[M, N], after: f32[M, N], ranks: i32[M
   after[i, j] = max(x[i, k] for k >= j)
   ranks[i, j] = sum(x[i, k] < x[i, j] for k < j)
 }
+
+# CHECK-LABEL: kernel @scans_of_rows
+# CHECK: map %M
+# CHECK-NEXT: reduce sum<f32> 0, %N
+# CHECK: prefix sum<f32>
+# CHECK: %z.max = temporary %M :
+# CHECK: map %M
+# CHECK-NEXT: read %z.max
+kernel scans_of_rows(x: f32[M, N]) -> (y: f32[M], z: f32[M]) {
+  y[i] = sum(x[k, j] for j, k <= i)
+  z[i] = sum(max(x[k, j] for j) for k <= i)
+}

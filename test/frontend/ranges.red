@@ -30,6 +30,17 @@ kernel nested_scans(x: i32[M, N], n: i32[M]) -> (a: i64[M], b: i64[M], c: i64, d
   d[i, j] = sum(sum(x[p, q] for q <= j) for p <= i)
 }
 
+kernel wide_scans(x: i32[M, N], v: f32[M, N])
+    -> (a: i64[N], b: f32[M], c: i32[M], d: i32[N], e: i64[N], f: i64[M, N], g: i64[N]) {
+  a[j] = sum(x[i, k] for i, k <= j)
+  b[p] = mean(v[i, k] for i > p, k in 0..i)
+  _, c[p] = affine(x[i, k] | 1, x[i, k] for i >= p, k)
+  _, d[j] = affine(x[i, k] | 1, x[i, k] for i, k <= j)
+  e[j] = argmax(v[i, k] for i, k < j if i != 1)
+  f[p, j] = sum(x[i, k] for i <= p, k <= j)
+  g[j] = max(sum(x[i, k] for k) for i >= j)
+}
+
 kernel dependent(x: i32[M, N], v: f32[M, N]) -> (a: i64, b: f32, c: i32, d: i64, e: i64[M], f: f32) {
   a = sum(x[i, j] for i, j <= i)
   b = mean(v[i, j] for i, j in i..i + 2)
