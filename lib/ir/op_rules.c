@@ -122,8 +122,7 @@ static bool check_guard_aligned(redc_verifier *v, const redc_op *op) {
 }
 
 static bool check_counters(redc_verifier *v, const redc_op *op) {
-  (void)op;
-  return result_is(v, 0, redc_buffer(REDC_U32));
+  return has_type(v, "result", op->results, 0, redc_buffer(REDC_U32));
 }
 
 static bool check_launch(redc_verifier *v, const redc_op *op) {

@@ -397,7 +397,8 @@ static bool parse_target(parser *p) {
       return true;
     }
   }
-  return expected(p, "a known target, such as sm_90");
+  expected(p, "a known target, such as sm_90");
+  return false;
 }
 
 // version = "redc.ir" count target [ "precise" ] [ "batch_invariant" ]

@@ -226,7 +226,7 @@ static bool check_regions(redc_verifier *v, const redc_op *op, unsigned place, i
           : op->code == REDC_OP_NEST   ? REDC_IN_NEST
           : op->code == REDC_OP_LAUNCH ? REDC_IN_LAUNCH
                                        : place;
-  for (int i = 0; i < redc_info(op->code)->region_count; i++) {
+  for (int i = 0; i < REDC_COUNT(op->regions) && op->regions[i]; i++) {
     if (!check_region(v, op->regions[i], place, depth + 1))
       return false;
     v->op = op;
