@@ -1,6 +1,7 @@
 // Names, subscripts and operators.
 #include "frontend/checker.h"
 
+#include <assert.h>
 #include <string.h>
 
 typedef struct {
@@ -217,6 +218,7 @@ redc_expr *redc_make_power(redc_checker *c, redc_location at, redc_expr *base,
 }
 
 static redc_expr *apply_operator(redc_checker *c, const redc_node *node, redc_exprs operands) {
+  assert(operands.count > 0);
   const operator_info *info = find_operator(node);
   redc_expr *first = operands.items[0], *last = operands.items[operands.count - 1];
   if (info->code == REDC_OP_POW)

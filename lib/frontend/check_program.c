@@ -138,6 +138,8 @@ static bool check_text(redc_diagnostics *diagnostics) {
                       REDC_MAX_SOURCE_BYTES);
   if (!strncmp(source, "\xFF\xFE", 2) || !strncmp(source, "\xFE\xFF", 2))
     return redc_error(diagnostics, nowhere, "the file is UTF-16; save it as UTF-8");
+  if (strchr(source, '\r') && !strchr(source, '\n'))
+    return redc_error(diagnostics, nowhere, "the lines end in CR alone; save them with LF or CRLF");
   if (!strncmp(source, byte_order_mark, strlen(byte_order_mark)))
     diagnostics->source += strlen(byte_order_mark);
   return true;

@@ -60,7 +60,7 @@ static bool check_line(redc_checker *c, const redc_line *line) {
   if (value && !field && value->type != REDC_BOOL)
     value = redc_convert(c, value, redc_compute_type(value->type));
   redc_symbol *symbol = redc_declare(c, name);
-  if (!redc_count_operations(c, value))
+  if (!value || !redc_count_operations(c, value))
     return false;
   if (field)
     field->line = reducer->lines.count;

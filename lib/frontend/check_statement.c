@@ -176,7 +176,7 @@ static redc_tensor *add_temporary(redc_checker *c, redc_symbol *symbol,
 static redc_symbol *claim_name(redc_checker *c, const redc_target_syntax *target) {
   redc_symbol *symbol = redc_find_symbol(c, target->name.text);
   bool is_broken_output = symbol && symbol->kind == REDC_SYMBOL_BROKEN && !symbol->is_defined;
-  if (!is_broken_output && !find_output(c, target))
+  if (!symbol || (!is_broken_output && !find_output(c, target)))
     symbol = redc_declare(c, target->name);
   symbol->is_defined = true;
   return symbol;

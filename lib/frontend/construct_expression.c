@@ -199,9 +199,9 @@ redc_value *redc_construct_read(redc_constructor *c, redc_value *buffer, redc_va
 }
 
 redc_values redc_construct_all(redc_constructor *c, redc_exprs exprs) {
-  redc_values values = {0};
+  redc_values values = {REDC_ARRAY(c->arena, redc_value *, exprs.count), exprs.count, exprs.count};
   for (int i = 0; i < exprs.count; i++)
-    REDC_PUSH(c->arena, values, redc_construct(c, exprs.items[i]));
+    values.items[i] = redc_construct(c, exprs.items[i]);
   return values;
 }
 
@@ -213,7 +213,7 @@ static redc_value *operation(redc_constructor *c, const redc_expr *expr, redc_va
 
 redc_value *redc_construct(redc_constructor *c, const redc_expr *expr) {
   redc_values operands = redc_construct_all(c, expr->operands);
-  redc_value *first = operands.count ? operands.items[0] : NULL;
+  redc_value **operand = operands.items;
   c->b.location = expr->location;
   switch (expr->kind) {
   case REDC_EXPR_CONSTANT: return redc_constant(c->b.module, expr->type, expr->bits);
@@ -223,9 +223,9 @@ redc_value *redc_construct(redc_constructor *c, const redc_expr *expr) {
   case REDC_EXPR_VARIABLE: return c->variables[expr->variable];
   case REDC_EXPR_READ: return redc_construct_read(c, c->tensors[expr->tensor->id], operands);
   case REDC_EXPR_OPERATION: return shared(c, operation(c, expr, operands));
-  case REDC_EXPR_ISNAN: return redc_binary(&c->b, REDC_OP_NE, first, first);
-  case REDC_EXPR_SIGMOID: return sigmoid(&c->b, first);
-  case REDC_EXPR_SEGMENT: return segment(c, c->tensors[expr->tensor->id], first);
+  case REDC_EXPR_ISNAN: return redc_binary(&c->b, REDC_OP_NE, operand[0], operand[0]);
+  case REDC_EXPR_SIGMOID: return sigmoid(&c->b, operand[0]);
+  case REDC_EXPR_SEGMENT: return segment(c, c->tensors[expr->tensor->id], operand[0]);
   default: return redc_construct_results(c, expr).items[0];
   }
 }

@@ -249,8 +249,8 @@ static redc_values prefix(redc_constructor *c, const redc_reduction *scan, redc_
   op->attributes[REDC_ATTR_EXCLUSIVE] = bound == REDC_BOUND_LESS || bound == REDC_BOUND_GREATER;
   op->attributes[REDC_ATTR_REVERSE] = redc_scans_backwards(scan);
   for (int i = 0; i < fields.count; i++)
-    redc_add_result(c->b.module, op, fields.items[i]->type);
-  return redc_slice(op->results, 0, op->results.count);
+    fields.items[i] = redc_add_result(c->b.module, op, fields.items[i]->type);
+  return fields;
 }
 
 redc_values redc_construct_prefix(redc_constructor *c, const redc_reduction *scan,

@@ -53,6 +53,7 @@ CASES = [
     ("type f32 = f16\n" + SMALL, "'f32' is a built-in type"),
     ("const A = A + 1\n" + SMALL, "unknown name 'A'"),
     ("# nothing\n", "the file has no kernel"),
+    (f"# a comment\r{SMALL}\r", "the lines end in CR alone"),
     # Indices and extents
     (value("sum(x[j, i] for j)"), "the extents of 'i' disagree: M in 'y', but N in 'x'"),
     (value("sum(v[j] * w[j] for j)"), "disagree: M in 'v', but N in 'w'", "'j in 0..M'"),
