@@ -26,7 +26,7 @@ static void guard_alignment(redc_builder *b, const redc_kernel *kernel) {
 
 void redc_specialize(redc_pass *pass, redc_op *variant) {
   if (is_guarded(variant) || !variant->previous || variant->previous->code == REDC_OP_VARIANT ||
-      has_open_sizes(pass->kernel))
+      has_open_sizes(pass->kernel) || !redc_count_ops(variant, REDC_OP_NEST))
     return;
   redc_builder b = redc_builder_before(pass->module, variant);
   redc_op *aligned = redc_build_like(&b, variant, variant->operands);
