@@ -1,0 +1,8 @@
+# Cosine of the angle between each row of a and the same row of b: three sums in one pass.
+type T = f32
+
+kernel cosine_similarity(a: T[M, N], b: T[M, N], eps: f32 = 1e-8) -> (y: T[M]) {
+  aa[i] = sum(a[i, j] * a[i, j] for j)
+  bb[i] = sum(b[i, j] * b[i, j] for j)
+  y[i]  = sum(a[i, j] * b[i, j] for j) / max(sqrt(aa[i] * bb[i]), eps)
+}

@@ -1,0 +1,156 @@
+"""Prints a batch for redc-run: `matrix.py FOLDER GROUP...`. Kernels it makes up go in FOLDER.
+
+The simulator and the GPU run the same lines.
+"""
+
+import itertools
+import re
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parents[2] / "examples"
+FOLDER = Path(sys.argv[1])
+ORDERED = HERE / "ordered.red"
+
+INTEGERS = ["bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"]
+FLOATS = ["f8e4m3", "f8e5m2", "f16", "bf16", "f32", "f64"]
+RESULTS = {
+    "sum": "R", "prod": "R", "min": "T", "max": "T", "bitand": "T", "bitor": "T", "bitxor": "T",
+    "all": "bool", "any": "bool", "argmin": "i64", "argmax": "i64",
+    "mean": "F", "var": "F", "logsumexp": "F",
+}  # fmt: skip
+
+
+def kernel_text(path, kernel):
+    text = re.sub("#.*", "", path.read_text())
+    return re.search(rf"kernel {kernel}\(.*?\n}}", text, re.DOTALL)[0] if kernel else text
+
+
+def line(path, sizes, *options, kernel=None, fixed=True):
+    """Gives each size of the kernel its value in `sizes`."""
+    text = kernel_text(path, kernel)
+    flag = "-D" if fixed else "--size"
+    given = [f"{flag} {name}={size}" for name, size in sizes.items() if re.search(rf"\b{name}\b", text) and f"const {name}" not in text]
+    print(path, *([f"--kernel {kernel}"] if kernel else []), *given, *options)
+
+
+def single_reductions(axis):
+    """Each built-in reducer on each type that it takes."""
+    for op, element in itertools.product(RESULTS, INTEGERS + FLOATS):
+        if op.startswith("bit") and element in FLOATS:
+            continue
+        path = FOLDER / f"{op}_{element}_{axis}.red"
+        real = "f64" if element == "f64" else "f32"
+        result = {"R": real if element in FLOATS else "i64", "T": element, "F": real}.get(RESULTS[op], RESULTS[op])
+        shape, subscripts = ("M, N", "i, j") if axis == "rows" else ("N, M", "j, i")
+        path.write_text(f"kernel k(x: {element}[{shape}]) -> (y: {result}[M]) {{\n  y[i] = {op}(x[{subscripts}] for j)\n}}\n")
+        yield path
+
+
+def types():
+    for path in single_reductions("rows"):
+        line(path, {"M": 3, "N": 1056}, "--schedule threads=64")
+        line(path, {"M": 5, "N": 301})
+    for path in single_reductions("columns"):
+        line(path, {"M": 48, "N": 70})
+
+
+def teams():
+    """Teams of awkward sizes, with the rows that fit beside them."""
+    for threads in [1, 2, 3, 5, 11, 31, 32, 33, 48, 127, 160, 333, 1000, 1024]:
+        for rows in {1, min(3, 1024 // (threads + 31) or 1)}:
+            schedule = f"--schedule threads={threads},rows={rows}"
+            sizes = {"M": 4, "N": 2 * threads + 77}
+            for name in ["row_sum", "row_min", "row_argmax", "row_stats", "softmax"]:
+                line(EXAMPLES / f"{name}.red", sizes, schedule)
+            for kernel in ["rows", "spans", "scan_rows", "scan_back", "segments"]:
+                line(ORDERED, sizes, schedule, kernel=kernel)
+            if threads * (4 if rows == 3 else rows) <= 1000:
+                for kernel in ["columns", "scan_columns"]:
+                    line(ORDERED, sizes, schedule, kernel=kernel)
+    for warp, name in itertools.product(["redux", "shuffle", "shared"], ["row_min", "row_xor"]):
+        for threads in [4, 24, 96]:
+            line(EXAMPLES / f"{name}.red", {"M": 9, "N": 200}, f"--schedule warp={warp},threads={threads}")
+
+
+def spread(schedules):
+    for number, schedule in enumerate(schedules):
+        order = ["forward", "reverse", "shuffled"][number % 3]
+        options = (f"--schedule {schedule}", f"--block-order {order}")
+        for name in ["row_sum", "row_argmax", "row_stats", "softmax", "layer_norm"]:
+            line(EXAMPLES / f"{name}.red", {"M": 3, "N": 1500 + number}, *options)
+        line(EXAMPLES / "col_sum.red", {"M": 700, "N": 24}, *options)
+        line(EXAMPLES / "batch_norm.red", {"M": 300, "C": 12}, *options)
+        line(EXAMPLES / "pair_energy.red", {"N": 3001}, *options)
+        scans = ["scan_rows", "scan_columns"] if "cluster" in schedule else []
+        for kernel in ["rows", "columns", "spans", "segments", *scans]:
+            line(ORDERED, {"M": 4, "N": 1300}, *options, kernel=kernel)
+
+
+def grids():
+    spread(["blocks=2", "blocks=7,threads=48,rows=2", "blocks=70,threads=4", "blocks=3,threads=1"])
+
+
+def clusters():
+    spread(["cluster=2", "cluster=3,threads=48,rows=2", "cluster=16,threads=4", "cluster=8,threads=1"])
+
+
+SHAPES = [(7, 256), (8, 3), (33, 197), (2, 2048), (0, 2), (3, 0), (1, 1), (70, 24)]
+
+
+def on_every_shape(path, kernel=None):
+    for number, (rows, length) in enumerate(SHAPES):
+        length = min(length, 100 + number) if "N, N" in kernel_text(path, kernel) else length
+        pixels = min(length, 60 + number)
+        sizes = {"M": rows, "N": length, "LD": length + 5, "K": 9, "B": 2, "H": 2, "G": 3, "D": 4, "C": 4 * (rows % 5), "S": pixels}
+        has_narrow_form = "type T = f32" in path.read_text()
+        element = ["-D T=bf16"] if has_narrow_form and number % 2 else []
+        line(path, sizes, *element, kernel=kernel)
+        if number < 3:
+            line(path, sizes, *element, "--offset 1", kernel=kernel)
+        if number in (2, 4, 5):
+            line(path, sizes, *element, kernel=kernel, fixed=False)
+
+
+def examples():
+    for path in sorted(EXAMPLES.glob("*.red")):
+        on_every_shape(path)
+
+
+def shapes():
+    for path in [HERE / "shapes.red", ORDERED]:
+        for kernel in re.findall(r"kernel (\w+)", path.read_text()):
+            on_every_shape(path, kernel)
+
+
+def widths():
+    """Every short or odd row length, on elements of each size."""
+    for element, length in itertools.product(["u8", "i16", "i32", "i64"], [*range(1, 19), 63, 127, 129, 257]):
+        line(EXAMPLES / "row_min.red", {"M": 37, "N": length}, f"-D T={element}", f"--offset {length % 5 // 4}")
+        line(EXAMPLES / "col_sum.red", {"M": 37, "N": length}, f"-D T={element}", f"--offset {length % 3}")
+
+
+def large():
+    """Shapes at which the plan changes its mind: several blocks, two launches, a cluster."""
+    for name, sizes, element in [
+        ("total", {"N": 300_001}, "f32"),
+        ("total_i32", {"N": 1 << 20}, "i8"),
+        ("argmax_all", {"N": 200_000}, "f32"),
+        ("row_sum", {"M": 131_072, "N": 1}, "f32"),
+        ("row_sum", {"M": 40_001, "N": 7}, "f16"),
+        ("row_min", {"M": 20_000, "N": 32}, "u8"),
+        ("col_sum", {"M": 2051, "N": 515}, "bf16"),
+        ("col_sum", {"M": 400_001, "N": 3}, "f32"),
+        ("channel_stats", {"B": 32, "C": 670, "S": 49}, "f16"),
+        ("softmax", {"M": 2, "N": 70_001}, "bf16"),
+        ("softmax", {"M": 1, "N": 600_000}, "f32"),
+        ("clip_gradient", {"N": 600_000}, "f32"),
+        ("batch_norm", {"M": 40_000, "C": 8}, "f32"),
+    ]:
+        line(EXAMPLES / f"{name}.red", sizes, f"-D T={element}")
+
+
+FOLDER.mkdir(parents=True, exist_ok=True)
+for group in sys.argv[2:]:
+    globals()[group]()
