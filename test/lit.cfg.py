@@ -54,3 +54,5 @@ substitutions = {
     "%ptxas": tests / "Inputs/ptxas.sh",
 }
 config.substitutions += [(key, shlex.quote(str(value))) for key, value in substitutions.items()]
+verify = f"python3 {tests}/gpu/Inputs/verify.py --bin {build}/bin --folder %t"
+config.substitutions.append(("%verify", verify))
