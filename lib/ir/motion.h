@@ -43,9 +43,7 @@ typedef struct {
 
 // Nothing from `end` on may be hoisted. A null `end` is the region's.
 redc_hoister redc_hoister_at(redc_module *module, redc_op *first, const redc_op *end);
-// Makes the value available at the cursor, unless that takes more than arithmetic.
-bool redc_hoist_value(redc_hoister *hoister, redc_value *value);
-// Hoists what the op uses, and says whether all of it is now available.
+// Makes the op's operands available at the cursor, unless that takes more than arithmetic.
 bool redc_hoist_inputs(redc_hoister *hoister, const redc_op *op);
 void redc_hoist(redc_hoister *hoister, redc_op *op);
 

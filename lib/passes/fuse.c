@@ -206,14 +206,17 @@ static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op 
   return true;
 }
 
-// Tries the nests from `latest` back to the last one that the guest depends on.
+// Best is the last nest that the guest depends on, whose results then need no storing. It may also
+// go to any later one, up to `latest`.
 static void find_host(redc_pass *pass, redc_facts *facts, redc_op *guest, redc_op *latest) {
-  for (redc_op *host = latest; host && host->code != REDC_OP_LAUNCH; host = host->previous) {
-    if (host->code != REDC_OP_NEST || host == guest)
-      continue;
-    if (try_host(pass, facts, host, guest) || reads_from(pass->module, guest, host))
+  redc_op *earliest = latest;
+  while (earliest && earliest->previous && earliest->code != REDC_OP_LAUNCH &&
+         (earliest->code != REDC_OP_NEST || earliest == guest ||
+          !reads_from(pass->module, guest, earliest)))
+    earliest = earliest->previous;
+  for (redc_op *host = earliest; host && host != latest->next; host = host->next)
+    if (host->code == REDC_OP_NEST && host != guest && try_host(pass, facts, host, guest))
       return;
-  }
 }
 
 // Group statistics are read at `c // size`. With c split into the group and a place in it, they are

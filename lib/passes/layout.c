@@ -87,6 +87,8 @@ static redc_values loop(const dealer *d, redc_value *first, redc_value *count, i
                         bool may_be_past, redc_values state) {
   if (redc_equals(count, 0))
     return state;
+  if (redc_equals(count, 1))
+    return d->deal->visit(d->deal->context, piece_at(d, first, may_be_past), state);
   redc_op *op = redc_open_for(d->b, redc_index(d->b, 0), count, 1, state);
   op->attributes[REDC_ATTR_UNROLL] = (int)unroll;
   redc_values arguments = op->regions[0]->arguments;
@@ -153,7 +155,7 @@ static redc_values ends(const dealer *d, redc_values state) {
 }
 
 redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_place *place,
-                             const redc_deal *deal, redc_values state) {
+                             const redc_deal *deal) {
   int slots = place->geometry.sweep_slots;
   dealer d = {b,    facts, place, deal, (int64_t)place->schedule.threads * place->geometry.spread,
               NULL, NULL,  true};
@@ -165,5 +167,5 @@ redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_plac
       deal->head || redc_divisor(facts, redc_polynomial_of(facts, deal->count)) % slots == 0;
   d.pieces = d.ends_evenly ? whole : divide_up(b, deal->count, slots);
   d.trips = divide_up(b, d.pieces, d.members);
-  return all_trips(&d, whole, deal->head ? ends(&d, state) : state);
+  return all_trips(&d, whole, deal->head ? ends(&d, deal->state) : deal->state);
 }

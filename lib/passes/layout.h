@@ -34,6 +34,7 @@ typedef struct {
   redc_value *count;
   redc_value *head;      // null, or how many points come before the first aligned vector
   int run_lanes;         // 0, or each group of so many members takes one contiguous part of the row
+  redc_values state;     // before the first piece
   bool in_step;          // the threads must make the same trips
   redc_reducers chained; // the state's reducers, if the state is theirs and they round
   // Builds the work on one piece, and returns the new state.
@@ -43,6 +44,6 @@ typedef struct {
 
 // Builds the loops in which a thread visits its pieces of a row.
 redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_place *place,
-                             const redc_deal *deal, redc_values state);
+                             const redc_deal *deal);
 
 #endif

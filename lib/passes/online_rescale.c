@@ -48,6 +48,39 @@ static void rescale(redc_module *module, redc_op *sum, redc_value *result, const
   redc_substitute(&mapping, sum->parent);
 }
 
+// Where a reducer's fields start among its reduce's.
+static int first_field(const redc_op *reduce, int reducer) {
+  int field = 0;
+  for (int i = 0; i < reducer; i++)
+    field += reduce->reducers.items[i]->identity.count;
+  return field;
+}
+
+static void remove_at(redc_values *values, int position) {
+  for (values->count--; position < values->count; position++)
+    values->items[position] = values->items[position + 1];
+}
+
+// The maximum of the values whose exponentials are summed is the peak that the sum keeps anyway.
+static void drop_twin_maximum(redc_module *module, redc_op *reduce) {
+  redc_reducers *reducers = &reduce->reducers;
+  redc_values *yielded = &reduce->regions[0]->last->operands;
+  int last = reducers->count - 1, peak = first_field(reduce, last);
+  for (int i = 0; i < last && reducers->items[last]->kind == REDC_REDUCER_SUMEXP; i++) {
+    int field = first_field(reduce, i);
+    if (reducers->items[i]->kind != REDC_REDUCER_MAX ||
+        yielded->items[field] != yielded->items[peak])
+      continue;
+    redc_table mapping = redc_table_in(module);
+    redc_set(&mapping, reduce->results.items[field], reduce->results.items[peak]);
+    redc_substitute(&mapping, reduce->parent);
+    remove_at(yielded, field);
+    remove_at(&reduce->results, field);
+    for (reducers->count--; i < last; i++)
+      reducers->items[i] = reducers->items[i + 1];
+  }
+}
+
 static bool keeps_terms(const redc_pass *pass, redc_op *nest) {
   redc_summary summary = redc_summarize(pass->module, nest);
   redc_schedule schedule = redc_schedule_from(nest->attributes);
@@ -72,5 +105,8 @@ void redc_online_rescale(redc_pass *pass, redc_op *nest) {
   if (changed) {
     redc_simplify_inside(pass->module, nest);
     redc_merge_siblings(pass, nest);
+    REDC_EACH_SWEEP (sweep, nest)
+      if (sweep->code == REDC_OP_REDUCE)
+        drop_twin_maximum(pass->module, sweep);
   }
 }

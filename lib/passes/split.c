@@ -33,6 +33,7 @@ typedef struct {
   redc_value *head;  // of the lead's row, once that is known
   const redc_op *sweep;
   int run_lanes;
+  bool rows_may_end; // partway through a thread's slots
 } splitter;
 
 static void copy_for_slots(splitter *s, const redc_op *op, slot *slots, int count,
@@ -182,6 +183,32 @@ static redc_values visit_map(void *context, redc_piece piece, redc_values carrie
 
 // ---- Sweeps ----
 
+typedef redc_values stage(splitter *s, const void *context);
+
+// The masks of a thread's slots must be equal for them to share a vector. So where the rows may end
+// among them, the work is built twice: without masks for the threads that have all their rows.
+static redc_values with_whole_vectors(splitter *s, stage *build, const void *context) {
+  if (!s->rows_may_end)
+    return build(s, context);
+  slot *masked = s->rows;
+  redc_op *choice = redc_open_if(
+      &s->b, redc_binary(&s->b, REDC_OP_AND, masked[0].exists, masked[s->row_count - 1].exists));
+  s->rows_may_end = false;
+  s->rows = REDC_ARRAY(s->module->arena, slot, s->row_count);
+  for (int i = 0; i < s->row_count; i++)
+    s->rows[i] = (slot){redc_copy_table(&masked[i].values), redc_truth(&s->b, true)};
+  redc_yield(&s->b, build(s, context));
+  s->rows = masked;
+  redc_enter(&s->b, choice, 1);
+  redc_values results = redc_yield(&s->b, build(s, context));
+  s->rows_may_end = true;
+  return results;
+}
+
+static redc_values deal_points(splitter *s, const void *deal) {
+  return redc_deal_points(&s->b, &s->summary.facts, &s->place, deal);
+}
+
 // How far the lead's element at this offset is past an aligned vector.
 static redc_value *misalignment(splitter *s, redc_value *offset, int sign) {
   redc_value *buffer = redc_operand(s->summary.lead, 0);
@@ -227,7 +254,9 @@ static void split_reduce(splitter *s, const redc_op *reduce) {
   deal.visit = visit_reduce;
   deal.run_lanes = s->run_lanes = redc_all_commute(reducers) ? 0 : lanes_in_a_run(s);
   deal.chained = redc_rounds(reducers) ? reducers : (redc_reducers){0};
-  redc_values fields = redc_deal_points(&s->b, &s->summary.facts, &s->place, &deal, identity);
+  deal.state = identity;
+  redc_values fields =
+      s->run_lanes > 1 ? deal_points(s, &deal) : with_whole_vectors(s, deal_points, &deal);
   if (s->run_lanes > 1) {
     redc_value *lane = redc_binary_by(&s->b, REDC_OP_MOD, s->place.member, s->run_lanes);
     fields = redc_select_all(&s->b, redc_binary_by(&s->b, REDC_OP_EQ, lane, 0), fields, identity);
@@ -249,7 +278,11 @@ static void split_map(splitter *s, const redc_op *map) {
   redc_deal deal = deal_for(s, map);
   deal.visit = visit_map;
   deal.in_step = carries.count > 0;
-  redc_deal_points(&s->b, &s->summary.facts, &s->place, &deal, carries);
+  deal.state = carries;
+  if (deal.in_step)
+    deal_points(s, &deal);
+  else
+    with_whole_vectors(s, deal_points, &deal);
 }
 
 // ---- The nest ----
@@ -261,6 +294,10 @@ static void find_rows(splitter *s, const redc_op *nest, redc_value *step) {
   if (is_shifted)
     first = redc_binary(b, REDC_OP_SUB, first,
                         misalignment(s, redc_index(b, s->summary.along_rows.start.constant), 1));
+  s->rows_may_end =
+      is_shifted || redc_divisor(&s->summary.facts,
+                                 redc_polynomial_of(&s->summary.facts, redc_point_count(nest))) %
+                        s->row_count;
   redc_value *is_team = redc_binary_by(b, REDC_OP_LT, s->place.team, s->place.schedule.rows);
   for (int i = 0; i < s->row_count; i++) {
     redc_value *row = redc_binary_by(b, REDC_OP_ADD, first, i);
@@ -274,6 +311,19 @@ static void find_rows(splitter *s, const redc_op *nest, redc_value *step) {
   }
 }
 
+static redc_values split_ops(splitter *s, const void *context) {
+  const redc_op *nest = context;
+  REDC_EACH_OP (op, nest->regions[0]) {
+    if (op->code == REDC_OP_REDUCE)
+      split_reduce(s, op);
+    else if (op->code == REDC_OP_MAP)
+      split_map(s, op);
+    else
+      copy_for_slots(s, op, s->rows, s->row_count, s->owner);
+  }
+  return (redc_values){0};
+}
+
 static void split_body(splitter *s, const redc_op *nest) {
   redc_value *step = redc_index(&s->b, 0);
   if (s->place.schedule.batch > 1) {
@@ -285,14 +335,10 @@ static void split_body(splitter *s, const redc_op *nest) {
   find_rows(s, nest, step);
   s->owner = redc_binary(&s->b, REDC_OP_AND, s->place.active,
                          redc_binary_by(&s->b, REDC_OP_EQ, s->place.member, 0));
-  REDC_EACH_OP (op, nest->regions[0]) {
-    if (op->code == REDC_OP_REDUCE)
-      split_reduce(s, op);
-    else if (op->code == REDC_OP_MAP)
-      split_map(s, op);
-    else
-      copy_for_slots(s, op, s->rows, s->row_count, s->owner);
-  }
+  if (works_alone(s))
+    with_whole_vectors(s, split_ops, nest);
+  else
+    split_ops(s, nest);
 }
 
 void redc_split(redc_pass *pass, redc_op *nest) {

@@ -177,6 +177,7 @@ static void describe_sweep(redc_module *module, redc_summary *summary, const red
   for (int i = 0; i < sweep->results.count; i++)
     state_bytes += redc_type_bytes(sweep->results.items[i]->type);
   problem->sweeps++;
+  problem->fields = (int)redc_max(problem->fields, sweep->results.count);
   problem->state_bytes = (int)redc_max(problem->state_bytes, state_bytes);
   problem->reduces |= sweep->code == REDC_OP_REDUCE;
   problem->stores |= sweep->code == REDC_OP_MAP;

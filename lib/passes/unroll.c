@@ -22,25 +22,13 @@ typedef struct {
 
 // ---- Loads first ----
 
-// Also a choice between a wide load and narrow ones.
-static bool only_loads(const unroller *u, const redc_op *op) {
-  if (op->code != REDC_OP_IF)
-    return redc_is_stable_load(op, &u->written);
-  for (int i = 0; i < 2; i++)
-    REDC_EACH_OP (inner, op->regions[i])
-      if (!redc_is_stable_load(inner, &u->written) && inner->code != REDC_OP_TILE &&
-          inner->code != REDC_OP_YIELD)
-        return false;
-  return op->results.count > 0;
-}
-
 // In rounds, so that the loads of subscripts all go before the loads that they subscript.
 static void hoist_loads(const unroller *u, redc_op *first, const redc_op *end) {
   redc_hoister hoister = redc_hoister_at(u->pass->module, first, end);
   for (int round = 0; round < MAX_GATHER_DEPTH; round++) {
     REDC_LIST(redc_op *) ready = {0};
     for (redc_op *op = hoister.cursor.before; op != end; op = op->next)
-      if (only_loads(u, op) && redc_hoist_inputs(&hoister, op))
+      if (redc_is_stable_load(op, &u->written) && redc_hoist_inputs(&hoister, op))
         REDC_PUSH(u->pass->module->arena, ready, op);
     for (int i = 0; i < ready.count; i++)
       redc_hoist(&hoister, ready.items[i]);
@@ -50,7 +38,7 @@ static void hoist_loads(const unroller *u, redc_op *first, const redc_op *end) {
 // Loads that stand just before a loop, such as a row's ends, are issued with the loop's own.
 static redc_op *last_boundary(const unroller *u, const redc_op *loop) {
   redc_op *op = loop->previous;
-  while (op && (redc_has(op, REDC_TRAIT_PURE) || only_loads(u, op)))
+  while (op && (redc_has(op, REDC_TRAIT_PURE) || redc_is_stable_load(op, &u->written)))
     op = op->previous;
   return op;
 }

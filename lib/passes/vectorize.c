@@ -4,7 +4,7 @@
 //   %q = add %p, 1                 =>     %a = extract %t {slot = 0}
 //   %b = load %x, %q, %m                  %b = extract %t {slot = 1}
 //
-// Where the masks differ, the wide access runs if they all hold, and the old ones otherwise.
+// It declines where the masks differ, or the place is not proved to be aligned.
 #include "passes/passes.h"
 
 typedef struct {
@@ -55,73 +55,29 @@ static void add_access(vectorizer *v, redc_op *op) {
 
 // ---- One wide access ----
 
-static redc_value *all_masks(redc_builder *b, const access *run, int width) {
-  redc_value *all = redc_operand(run[0].op, 2);
-  for (int i = 1; i < width; i++)
-    if (redc_operand(run[i].op, 2) != redc_operand(run[i - 1].op, 2))
-      all = redc_binary(b, REDC_OP_AND, all, redc_operand(run[i].op, 2));
-  return all;
-}
-
-static redc_value *tile_of(redc_builder *b, redc_values slots) {
-  return redc_build(b, REDC_OP_TILE, redc_tile(slots.items[0]->type.element, slots.count), slots);
-}
-
-static redc_value *wide_load(vectorizer *v, redc_builder *b, const access *run, int width,
-                             redc_value *mask) {
-  redc_value *buffer = redc_operand(run[0].op, 0);
-  redc_value *tile = redc_build(b, REDC_OP_LOAD, redc_tile(buffer->type.element, width),
-                                REDC_VALUES(buffer, redc_operand(run[0].op, 1), mask));
-  tile->op->attributes[REDC_ATTR_STREAM] = v->launch->attributes[REDC_ATTR_STREAM];
-  return tile;
-}
-
-static redc_value *load_either_way(vectorizer *v, redc_builder *b, const access *run, int width,
-                                   redc_value *all) {
-  redc_op *choice = redc_open_if(b, all);
-  redc_yield(b, REDC_VALUES(wide_load(v, b, run, width, redc_truth(b, true))));
-  redc_enter(b, choice, 1);
-  redc_values slots = {0};
-  for (int i = 0; i < width; i++)
-    REDC_PUSH(b->module->arena, slots,
-              redc_result(redc_build_like(b, run[i].op, run[i].op->operands)));
-  return redc_yield(b, REDC_VALUES(tile_of(b, slots))).items[0];
-}
-
 static bool widen_loads(vectorizer *v, const access *run, int width, redc_op *first,
                         redc_op *last) {
   redc_hoister hoister = redc_hoister_at(v->pass->module, first, last);
-  for (int i = 0; i < width; i++)
-    if (!redc_hoist_inputs(&hoister, run[i].op))
-      return false;
+  if (!redc_hoist_inputs(&hoister, run->op))
+    return false;
   redc_builder *b = &hoister.cursor;
-  redc_value *all = all_masks(b, run, width);
-  redc_value *tile = all == redc_operand(run[0].op, 2) ? wide_load(v, b, run, width, all)
-                                                       : load_either_way(v, b, run, width, all);
+  redc_value *tile = redc_build(
+      b, REDC_OP_LOAD, redc_tile(redc_result(run->op)->type.element, width), run->op->operands);
+  tile->op->attributes[REDC_ATTR_STREAM] = v->launch->attributes[REDC_ATTR_STREAM];
   for (int i = 0; i < width; i++)
     redc_set(&v->replacements, redc_result(run[i].op), redc_extract(b, tile, i, 1));
-  for (int i = 0; i < width; i++)
-    redc_remove(run[i].op);
   return true;
 }
 
 static void widen_stores(vectorizer *v, const access *run, int width, redc_op *last) {
   redc_builder b = redc_builder_before(v->pass->module, last);
-  redc_value *all = all_masks(&b, run, width);
-  redc_op *choice = all == redc_operand(run[0].op, 2) ? NULL : redc_open_if(&b, all);
   redc_values slots = {0};
   for (int i = 0; i < width; i++)
     REDC_PUSH(b.module->arena, slots, redc_operand(run[i].op, 3));
-  redc_store(&b, redc_operand(run[0].op, 0), redc_operand(run[0].op, 1),
-             choice ? redc_truth(&b, true) : all, tile_of(&b, slots));
-  if (choice)
-    redc_enter(&b, choice, 1);
-  for (int i = 0; i < width; i++) {
-    if (choice)
-      redc_move_before(&b, run[i].op);
-    else
-      redc_remove(run[i].op);
-  }
+  redc_value *tile =
+      redc_build(&b, REDC_OP_TILE, redc_tile(slots.items[0]->type.element, width), slots);
+  redc_store(&b, redc_operand(run->op, 0), redc_operand(run->op, 1), redc_operand(run->op, 2),
+             tile);
 }
 
 static bool widen(vectorizer *v, const access *run, int width) {
@@ -130,9 +86,12 @@ static bool widen(vectorizer *v, const access *run, int width) {
     first = run[i].order < first->order ? &run[i] : first;
     last = run[i].order > last->order ? &run[i] : last;
   }
-  if (run->op->code == REDC_OP_LOAD)
-    return widen_loads(v, run, width, first->op, last->op);
-  widen_stores(v, run, width, last->op);
+  if (run->op->code == REDC_OP_STORE)
+    widen_stores(v, run, width, last->op);
+  else if (!widen_loads(v, run, width, first->op, last->op))
+    return false;
+  for (int i = 0; i < width; i++)
+    redc_remove(run[i].op);
   return true;
 }
 
@@ -150,7 +109,8 @@ static void sort_by_offset(access *accesses, int count) {
 
 static int adjacent(const access *accesses, int most) {
   int count = 1;
-  while (count < most && accesses[count].constant - 1 == accesses[count - 1].constant)
+  while (count < most && accesses[count].constant - 1 == accesses[count - 1].constant &&
+         redc_operand(accesses[count].op, 2) == redc_operand(accesses->op, 2))
     count++;
   return count;
 }

@@ -7,7 +7,8 @@
 #include <math.h>
 
 enum {
-  BYTES_IN_FLIGHT = 64, // for one thread
+  FILLING_THREADS = 1024, // on one multiprocessor
+  BYTES_IN_FLIGHT = 64,   // for one thread
   MAX_UNROLL = 8,
   RESIDENT_BYTES = 128, // of a row that one thread keeps in registers
   UNPACKED_VALUES = 32, // the most that it keeps as f32
@@ -15,6 +16,7 @@ enum {
   SMALL_BLOCK = 256,
   BLOCKS_PER_SM = 4, // fewer, and a block gets fewer rows
   PORTABLE_CLUSTER = 8,
+  MAX_RESIDENT_BLOCKS = 16,
   MAX_PARTIALS = 4096,
   MIN_PEELED_BYTES = 256, // in shorter rows the ends outweigh the body
   MAX_PACKED_LOADS = 8,
@@ -49,8 +51,9 @@ static int widest_vector(const redc_problem *problem) {
   return REDC_MAX_TILE_BYTES / problem->element_bytes;
 }
 
+// Half of what the GPU can hold, so that each thread has registers for twice the loads.
 static int64_t threads_to_fill(const planner *p) {
-  return (int64_t)p->target->multiprocessors * p->target->resident_threads;
+  return (int64_t)p->target->multiprocessors * FILLING_THREADS;
 }
 
 // How many loads of each stream a thread should have in flight.
@@ -164,25 +167,28 @@ static int fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) 
 
 // Threads for one row: each with a full set of loads in flight, or with fewer if the GPU has room.
 static int64_t wanted_threads(const planner *p) {
-  double spare = (double)threads_to_fill(p) / 2 / (double)teams(p) / (double)pieces(p);
-  int64_t loads = spare > 0.5 ? 2 : (int64_t)fmin(1 / spare, depth(p));
-  return redc_ceil_div(pieces(p), redc_min(loads, depth(p)));
+  double loads_each = (double)teams(p) * (double)pieces(p) / (double)threads_to_fill(p);
+  return redc_ceil_div(pieces(p), (int64_t)fmin(fmax(loads_each, 2), depth(p)));
 }
 
 static bool may_use_blocks(const redc_problem *problem) {
   return !problem->scans && (!problem->reduces || (problem->sweeps == 1 && problem->rows_bounded));
 }
 
-// Shares a row among blocks where one block each would leave the GPU idle.
-static void choose_spread(planner *p, int64_t wanted, int64_t groups, int64_t block) {
+// Shares a row among blocks where one block each would leave the GPU idle. They all run at once.
+static void choose_spread(planner *p, int64_t groups, int64_t block) {
   redc_schedule *s = p->schedule;
-  int64_t room = threads_to_fill(p) / block / groups;
-  int64_t spread = redc_clamp(redc_min(room, redc_ceil_div(wanted, s->threads)), 1, MAX_PARTIALS);
-  bool in_cluster = p->problem.reduces && p->target->max_cluster > 1 &&
-                    (spread < 2 * (int64_t)PORTABLE_CLUSTER || !may_use_blocks(&p->problem));
+  int64_t useful = redc_ceil_div(pieces(p), (int64_t)s->threads * depth(p));
+  int64_t spread =
+      redc_clamp(redc_min(threads_to_fill(p) / block / groups, useful), 1, MAX_PARTIALS);
+  // A cluster combines sooner than the grid, which is worth running on half the blocks.
+  bool in_cluster = (p->problem.reduces || p->problem.scans) && p->target->max_cluster > 1 &&
+                    (spread <= (spread == useful ? 2 : 1) * (int64_t)PORTABLE_CLUSTER ||
+                     !may_use_blocks(&p->problem));
   if (spread > 1 && !s->blocks && !s->cluster) {
     if (in_cluster)
-      s->cluster = (int)redc_power_of_two_down(redc_min(spread, PORTABLE_CLUSTER));
+      s->cluster = (int)redc_min(spread == useful ? spread : redc_power_of_two_down(spread),
+                                 PORTABLE_CLUSTER);
     else if (may_use_blocks(&p->problem))
       s->blocks = (int)spread;
     if (s->cluster || s->blocks)
@@ -202,27 +208,38 @@ static void choose_cluster_to_keep(planner *p, int64_t needed, int64_t per_block
   because(p, "a row fits in the registers of %d blocks", s->cluster);
 }
 
+// Lanes that read one row side by side: a whole warp if it can, since a warp combines soonest.
+static int64_t narrowest_team(const planner *p, int64_t count) {
+  if (count >= REDC_WARP_SIZE || p->schedule->peel)
+    return redc_min(redc_power_of_two_down(count), REDC_WARP_SIZE);
+  return p->problem.contiguous ? redc_gcd(count, REDC_WARP_SIZE) : 1;
+}
+
 static void plan_row_team(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->rows), wanted = wanted_threads(p);
   int64_t keepers = threads_to_keep(p, most);
-  choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(MAX_TEAM, most));
+  choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(SMALL_BLOCK, most));
   int64_t spread = redc_max(s->cluster, 1) * redc_max(s->blocks, 1),
           count = redc_ceil_div(pieces(p), spread);
-  // A warp's own reductions are the quickest, so a row of a warp's width gets a whole one.
-  int64_t least =
-      redc_max(redc_ceil_div(keepers, spread), count >= REDC_WARP_SIZE ? REDC_WARP_SIZE : 1);
-  most = redc_max(redc_min(most, least > MAX_TEAM ? REDC_MAX_BLOCK : MAX_TEAM), 1);
+  int64_t least = redc_max(redc_ceil_div(keepers, spread), narrowest_team(p, count));
+  int64_t unpacked = redc_ceil_div(count * s->vector * s->run, UNPACKED_VALUES);
+  if (keepers && spread == 1 && unpacked <= MAX_TEAM)
+    least = redc_max(least, unpacked);
+  // Combining several fields costs more, so such teams are smaller and make more trips.
+  bool is_costly = p->problem.fields > 1 && teams(p) * SMALL_BLOCK >= threads_to_fill(p);
+  int64_t limit = is_costly ? SMALL_BLOCK : MAX_TEAM;
+  most = redc_max(redc_min(most, least > limit ? redc_power_of_two_up(least) : limit), 1);
   choose(&s->threads,
          fit_team(count, redc_clamp(redc_ceil_div(wanted, spread), redc_min(least, most), most),
                   least, most));
-  choose_spread(p, wanted, teams(p), redc_max(s->threads, REDC_WARP_SIZE));
+  choose_spread(p, teams(p), redc_max(s->threads, REDC_WARP_SIZE));
 }
 
 static void plan_column_team(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t wanted =
-      redc_clamp(redc_min(threads_to_fill(p) / 2 / teams(p), wanted_threads(p)), 1, INT32_MAX);
+      redc_clamp(redc_min(threads_to_fill(p) / teams(p), wanted_threads(p)), 1, INT32_MAX);
   int64_t line = redc_clamp(LINE_BYTES / (s->vector * p->problem.element_bytes), 1, REDC_WARP_SIZE);
   int64_t across = s->rows ? s->rows : redc_min(redc_power_of_two_up(teams(p)), line);
   int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1),
@@ -238,8 +255,7 @@ static void plan_column_team(planner *p) {
                               limit));
   }
   int64_t rows = s->rows ? s->rows : SMALL_BLOCK;
-  choose_spread(p, wanted, redc_ceil_div(teams(p), rows),
-                redc_max(rows * s->threads, REDC_WARP_SIZE));
+  choose_spread(p, redc_ceil_div(teams(p), rows), redc_max(rows * s->threads, REDC_WARP_SIZE));
 }
 
 // ---- What each thread and block does ----
@@ -253,8 +269,12 @@ static void choose_unroll(planner *p) {
   choose(&s->resident, !keeps                     ? REDC_REREAD
                        : values > UNPACKED_VALUES ? REDC_KEEP_PACKED
                                                   : REDC_KEEP_VALUES);
-  bool all_at_once = keeps || (p->problem.length_bounded && count <= 2 * (int64_t)depth(p) + 1);
-  choose(&s->unroll, all_at_once ? count : redc_min(count, depth(p)));
+  bool is_one_wave = teams(p) * s->threads * s->blocks * s->cluster <= threads_to_fill(p);
+  int64_t loads = is_one_wave ? 2 * depth(p) : depth(p);
+  bool all_at_once =
+      keeps || (p->problem.length_bounded &&
+                count * s->run <= (p->problem.fields > 1 ? loads + 1 : 2 * (int64_t)depth(p)));
+  choose(&s->unroll, all_at_once ? count : redc_min(count, redc_max(loads / s->run, 1)));
   if (p->problem.rereads)
     because(p, keeps ? "the row stays in registers between sweeps"
                      : "the row is not kept on chip, so each sweep reads it");
@@ -267,8 +287,12 @@ static int64_t grid_for(const planner *p, int64_t rows_per_block) {
 static void choose_rows(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t enough = (int64_t)BLOCKS_PER_SM * p->target->multiprocessors;
-  int64_t rows =
-      redc_power_of_two_down((s->threads >= SMALL_BLOCK / 2 ? MAX_TEAM : SMALL_BLOCK) / s->threads);
+  // A block's registers are freed only when its slowest row is done, which tells on long kernels.
+  bool is_brief = p->problem.sweeps <= 1 && p->problem.fields <= 1 && !p->problem.stores;
+  int64_t block = !is_brief                       ? SMALL_BLOCK / 2
+                  : s->threads >= SMALL_BLOCK / 2 ? MAX_TEAM
+                                                  : SMALL_BLOCK;
+  int64_t rows = s->blocks * s->cluster > 1 ? 1 : redc_power_of_two_down(block / s->threads);
   int64_t least = s->layout == REDC_LAYOUT_COLUMN ? REDC_WARP_SIZE : 1;
   while (rows > least && grid_for(p, rows) < enough)
     rows /= 2;
@@ -279,13 +303,27 @@ static void choose_rows(planner *p) {
   bool is_in_one_warp = s->threads <= REDC_WARP_SIZE && s->blocks * s->cluster == 1 &&
                         (s->threads == 1 || s->layout != REDC_LAYOUT_COLUMN);
   int64_t batch = is_in_one_warp && p->problem.length_bounded
-                      ? redc_power_of_two_down(redc_min(depth(p), MAX_UNROLL) / loads)
+                      ? redc_power_of_two_down(redc_min(depth(p), MAX_UNROLL) / loads /
+                                               (p->problem.stores             ? 4
+                                                : s->threads < REDC_WARP_SIZE ? 2
+                                                                              : 1))
                       : 1;
   while (batch > 1 && grid_for(p, s->rows * batch) < 2 * enough)
     batch /= 2;
   choose(&s->batch, batch);
   if (s->batch > 1)
     because(p, "one row is too little to have in flight, so a team takes %d", s->batch);
+}
+
+// Left alone, ptxas saves registers by delaying loads, or spends so many that a block fewer fits.
+static void choose_occupancy(planner *p) {
+  redc_schedule *s = p->schedule;
+  int block = redc_geometry_of(s).block;
+  bool holds_much = s->unroll * s->run * s->vector * p->problem.stream_bytes >
+                    (s->resident ? 1.5 : 1.25) * BYTES_IN_FLIGHT;
+  bool has_room = p->problem.state_bytes * redc_geometry_of(s).kept_slots <= BYTES_IN_FLIGHT / 2;
+  if (holds_much && has_room && (s->resident || s->serial > 1))
+    choose(&s->occupancy, redc_min(FILLING_THREADS / block, MAX_RESIDENT_BLOCKS));
 }
 
 static void describe(planner *p) {
@@ -321,6 +359,7 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
   choose_unroll(&p);
   choose_rows(&p);
   describe(&p);
+  choose_occupancy(&p);
 }
 
 bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,
@@ -330,7 +369,7 @@ bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *
   redc_plan(problem, target, &wanted, NULL);
   planner p = planner_for(problem, target, &wanted, NULL);
   bool is_idle = grid_for(&p, wanted.rows) < target->multiprocessors;
-  return is_idle && !wanted.resident && wanted.serial > 2;
+  return is_idle && !wanted.resident && wanted.serial > 1;
 }
 
 int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target) {

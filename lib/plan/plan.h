@@ -17,6 +17,7 @@ typedef struct {
   bool ordered, scans;  // a reducer does not commute; there is a prefix
   bool ragged;          // the length differs between rows
   bool batch_invariant;
+  int fields;             // the most that a sweep has
   int state_bytes;        // of the largest sweep's accumulators
   int element_bytes;      // of the lead
   int stream_bytes;       // read at each point, by the loads that no other point shares

@@ -34,7 +34,29 @@ def pair_energy(dx: Tensor, dy: Tensor, dz: Tensor) -> Result:
     return (4 * r6 * (r6 - 1)).sum(), *[(force * a * b).sum() for a, b in pairs]
 
 
+def widened(x: Tensor) -> Tensor:
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+def layer_norm_backward(x: Tensor, dy: Tensor, w: Tensor, mu: Tensor, rstd: Tensor) -> Result:
+    normed = (widened(x) - mu[:, None]) * rstd[:, None]
+    g = widened(dy) * w
+    along = (g * normed).mean(1, keepdim=True)
+    dx = (g - g.mean(1, keepdim=True) - normed * along) * rstd[:, None]
+    return dx.to(x.dtype), (dy * normed).sum(0).to(x.dtype), widened(dy).sum(0).to(x.dtype)
+
+
+def add_norm_quantize(x: Tensor, residual: Tensor, w: Tensor) -> Result:
+    h = x + residual
+    weighted = widened(h) * w
+    peak = weighted.abs().amax(1).clamp(min=1e-12)
+    scale = peak * torch.rsqrt(widened(h).square().mean(1) + 1e-5) / 448
+    q = weighted * (448 / peak[:, None])
+    return h, q if q.dtype == torch.float64 else q.to(torch.float8_e4m3fn), scale
+
+
 FUNCTIONS: dict[str, Function] = {
+    "add_norm_quantize": add_norm_quantize,
     "argmax_all": lambda x: x.argmax(),
     "channel_stats": lambda x: torch.var_mean(x, (0, 2), correction=0),
     "col_cumsum": lambda x: x.cumsum(0, dtype=x.dtype),
@@ -42,6 +64,7 @@ FUNCTIONS: dict[str, Function] = {
     "cross_entropy": lambda x, target: functional.cross_entropy(x, target, reduction="none"),
     "cumsum_all": lambda x: x.cumsum(0, dtype=x.dtype),
     "layer_norm": lambda x, w, b: functional.layer_norm(x, w.shape, w, b, 1e-5),
+    "layer_norm_backward": layer_norm_backward,
     "mid_sum": lambda x: x.sum(1, dtype=x.dtype),
     "pair_energy": pair_energy,
     "rms_norm": lambda x, w: functional.rms_norm(x, w.shape, w, 1e-5),
@@ -77,6 +100,9 @@ def make_inputs(case: Case, device: str, seed: int = 0) -> list[Tensor]:
     if case.kernel == "cross_entropy":
         # On flat logits, no tile moves the loss by as much as rounding to bf16 does.
         inputs = [4 * inputs[0], inputs[1] % case.extents["N"]]
+    if case.kernel == "add_norm_quantize":
+        # The compiler may skip rounding h, so it gets addends whose sum needs none.
+        inputs[:2] = [(16 * x).round() / 16 for x in inputs[:2]]
     if "lengths" in case.settings:
         inputs[1].copy_(host_offsets(case))
     return inputs
@@ -102,7 +128,7 @@ def is_close(found: Tensor, wanted: Tensor, typical: Tensor) -> bool:
     accumulation = share * (magnitude + magnitude.square().mean().sqrt())
     limits = torch.finfo(found.dtype)
     rounding = 2 * limits.eps * (wanted.abs() + limits.tiny)
-    return bool(((found - wanted).abs() <= accumulation + rounding).all())
+    return bool(((found.double() - wanted).abs() <= accumulation + rounding).all())
 
 
 def without_tile(inputs: Sequence[Tensor], position: int) -> list[Tensor]:
