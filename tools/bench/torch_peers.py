@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import functools
+import itertools
 import statistics
 import subprocess
 from pathlib import Path
@@ -117,15 +118,13 @@ def time_calls(case: Case, function: Function) -> float:
     with torch.cuda.graph(graph):
         for call in range(calls):
             outputs[call % copies] = function(*inputs[call % copies])
-    before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    milliseconds = []
-    for _ in range(WARM_UPS + REPLAYS):
-        before.record()
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(WARM_UPS + REPLAYS + 1)]
+    for mark in marks:
         graph.replay()
-        after.record()
-        torch.cuda.synchronize()
-        milliseconds.append(before.elapsed_time(after))
-    return 1000 * float(statistics.median(milliseconds[WARM_UPS:])) / calls
+        mark.record()
+    torch.cuda.synchronize()
+    milliseconds = [a.elapsed_time(b) for a, b in itertools.pairwise(marks[WARM_UPS:])]
+    return 1000 * float(statistics.median(milliseconds)) / calls
 
 
 def measure(case: Case, peer: str, work: Path) -> Timing:

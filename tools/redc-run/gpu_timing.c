@@ -43,21 +43,21 @@ static bool capture(redc_gpu_task *task, redc_workload workload, int calls,
   return captured;
 }
 
-// Each replay starts on an idle stream, so its time includes the start of the graph.
+// Every replay is queued before any is waited for, so the GPU never idles between two marks.
 static bool replay(redc_gpu_task *task, cuda_executable graph, int replays, float *milliseconds) {
   cuda_stream stream = task->gpu->stream;
-  cuda_event marks[2] = {0};
-  for (int i = 0; i < 2; i++)
+  cuda_event marks[REDC_REPLAYS + 1] = {0};
+  for (int i = 0; i <= replays && !task->status; i++)
     REDC_TASK_CUDA(task, cuEventCreate, &marks[i], 0);
-  int warm_ups = (replays / 5) + 1;
-  for (int i = -warm_ups; i < replays && !task->status; i++) {
-    REDC_TASK_CUDA(task, cuEventRecord, marks[0], stream);
+  for (int i = 0; i < replays / 5 && !task->status; i++) // warm-ups, besides the first below
     REDC_TASK_CUDA(task, cuGraphLaunch, graph, stream);
-    REDC_TASK_CUDA(task, cuEventRecord, marks[1], stream);
-    REDC_TASK_CUDA(task, cuStreamSynchronize, stream);
-    REDC_TASK_CUDA(task, cuEventElapsedTime, &milliseconds[i < 0 ? 0 : i], marks[0], marks[1]);
-  }
-  for (int i = 0; i < 2 && marks[i]; i++)
+  for (int i = 0; i <= replays && !task->status; i++)
+    if (REDC_TASK_CUDA(task, cuGraphLaunch, graph, stream))
+      REDC_TASK_CUDA(task, cuEventRecord, marks[i], stream);
+  REDC_TASK_CUDA(task, cuStreamSynchronize, stream);
+  for (int i = 0; i < replays && !task->status; i++)
+    REDC_TASK_CUDA(task, cuEventElapsedTime, &milliseconds[i], marks[i], marks[i + 1]);
+  for (int i = 0; i <= replays && marks[i]; i++)
     task->gpu->driver.cuEventDestroy(marks[i]);
   return !task->status;
 }
