@@ -163,7 +163,7 @@ static sim_buffer *buffer_of(const flattener *f, const redc_op *op) {
 static void emit_access(flattener *f, sim_opcode code, int32_t offset, int32_t mask,
                         const redc_value *stored) {
   const redc_op *op = f->op;
-  int32_t to = op->code == REDC_OP_STORE_REMOTE ? operand(f, 4) : define(f, op->results);
+  int32_t to = sim_is_remote(op) ? operand(f, 4) : define(f, op->results);
   sim_instruction *instruction =
       emit(f, code, to, offset, mask, stored ? register_of(f, stored) : f->zero);
   instruction->buffer = buffer_of(f, op);
@@ -409,6 +409,7 @@ static void flatten_op(flattener *f, const redc_op *op) {
   case REDC_OP_WRITE: flatten_by_subscripts(f, op); break;
   case REDC_OP_LOAD: flatten_by_offset(f, op, SIM_LOAD); break;
   case REDC_OP_STORE:
+  case REDC_OP_INBOX_SEND:
   case REDC_OP_STORE_REMOTE: flatten_by_offset(f, op, SIM_STORE); break;
   case REDC_OP_TICKET: flatten_by_offset(f, op, SIM_TICKET); break;
   case REDC_OP_ADDRESS:
@@ -427,6 +428,8 @@ static void flatten_op(flattener *f, const redc_op *op) {
   case REDC_OP_TEAM_REDUCE:
   case REDC_OP_TEAM_SCAN: flatten_team(f, op, SIM_MEET_BLOCK); break;
   case REDC_OP_WARP_REDUCE: flatten_team(f, op, SIM_MEET_WARP); break;
+  case REDC_OP_INBOX_OPEN:
+  case REDC_OP_INBOX_WAIT: emit(f, SIM_MEET_BLOCK, 0, f->zero, f->zero, f->zero); break;
   case REDC_OP_BARRIER:
   case REDC_OP_CLUSTER_ARRIVE:
   case REDC_OP_CLUSTER_WAIT: flatten_plainly(f, op, SIM_MEET_BLOCK); break;

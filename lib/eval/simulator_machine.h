@@ -5,7 +5,8 @@
 //   simulator_thread.c     runs one thread until it must meet others
 //   simulator_scheduler.c  runs warps, blocks and clusters, and finds who never arrives
 //   simulator_teams.c      what threads compute when they meet
-//   simulator_memory.c     loads and stores, and what happens before what
+//   simulator_inbox.c      what blocks of a cluster send each other
+//   simulator_memory.c      loads and stores, and what happens before what
 //
 // A nest runs as a launch with a block of one thread for each point.
 #ifndef REDC_EVAL_SIMULATOR_MACHINE_H
@@ -30,6 +31,13 @@ typedef struct sim_event {
   uint64_t search;       // the last search that came by
 } sim_event;
 
+typedef struct {
+  uint32_t time;         // of its opening
+  int arrivals;          // at cluster barriers, that its block had made by then
+  int missing;           // bytes
+  const sim_event *sent; // follows the sends that have not been waited for
+} sim_inbox;
+
 // One allocation. Its history is kept for each granule, the smallest element that lies in it.
 typedef struct {
   uint8_t *data;
@@ -40,6 +48,7 @@ typedef struct {
   sim_stamp *writes;          // null if nothing can write it
   sim_stamp (*reads)[2];      // the last, and an earlier one that need not come before it
   const sim_event **releases; // the last, where the last write was atomic
+  sim_inbox inbox;
 } sim_memory;
 
 typedef struct {
@@ -127,6 +136,7 @@ struct sim_block {
   uint32_t shared_time, global_time; // its accesses before these precede all that it does next
   int arrivals, waits;               // at cluster barriers
   const sim_event *arrived[2];       // what its last two arrivals released, by parity
+  int unread;                        // inboxes that were sent to and not waited for
   bool has_exited;
   // The last remote store to it, and how many waits must pass before it may exit.
   struct {
@@ -164,6 +174,10 @@ static inline int sim_attribute(const redc_op *op, redc_attribute attribute) {
   return op->attributes[attribute] ? op->attributes[attribute] : 1;
 }
 
+static inline bool sim_is_remote(const redc_op *op) {
+  return op->code == REDC_OP_STORE_REMOTE || op->code == REDC_OP_INBOX_SEND;
+}
+
 static inline uint64_t sim_host_value(const sim_machine *m, const redc_value *value) {
   return redc_is_constant(value) ? value->bits : m->scalars[value->id];
 }
@@ -196,5 +210,13 @@ bool redc_sim_ticket(sim_machine *m, sim_thread *t);
 const sim_event *redc_sim_join(sim_machine *m, const sim_event *a, const sim_event *b);
 // An event that follows all that the block's threads have done and seen.
 const sim_event *redc_sim_release_block(sim_machine *m, const sim_block *block);
+
+// Makes the block's threads come after the event.
+void redc_sim_show_block(sim_machine *m, sim_block *block, const sim_event *event);
+
+bool redc_sim_open_inbox(sim_machine *m, sim_block *block);
+bool redc_sim_deliver(sim_machine *m, sim_thread *t, int rank, int bytes, const sim_event *sent);
+bool redc_sim_awaits_inbox(const sim_machine *m, const sim_block *block);
+void redc_sim_read_inbox(sim_machine *m, sim_block *block);
 
 #endif

@@ -34,6 +34,15 @@ const sim_event *redc_sim_release_block(sim_machine *m, const sim_block *block) 
   return event;
 }
 
+void redc_sim_show_block(sim_machine *m, sim_block *block, const sim_event *event) {
+  const sim_event *before = NULL, *after = event;
+  for (sim_thread *t = block->threads; t < block->threads + m->block_size; t++) {
+    after = t->seen == before ? after : redc_sim_join(m, t->seen, event);
+    before = t->seen;
+    t->seen = after;
+  }
+}
+
 static bool covers(const sim_machine *m, const sim_event *event, sim_stamp stamp) {
   return event->thread == stamp.thread ||
          (stamp.time < event->block_time &&
@@ -189,7 +198,7 @@ static bool check_remote_block(sim_machine *m, sim_thread *t, int64_t rank) {
     return redc_sim_fault(m, t, "stores to rank %d, which is not known to have started", (int)rank);
   if (target->has_exited)
     return redc_sim_fault(m, t, "stores to rank %d, which may have exited", (int)rank);
-  if (t->block->arrivals >= target->remote.waits) {
+  if (t->next->op->code == REDC_OP_STORE_REMOTE && t->block->arrivals >= target->remote.waits) {
     target->remote.op = t->next->op;
     target->remote.thread = t->id;
     target->remote.waits = t->block->arrivals + 1;
@@ -238,7 +247,7 @@ bool redc_sim_store(sim_machine *m, sim_thread *t) {
   if (!t->registers[i->b])
     return i->op->code != REDC_OP_WRITE ||
            redc_sim_fault(m, t, "writes outside the extents of %s", i->buffer->name);
-  bool is_remote = i->op->code == REDC_OP_STORE_REMOTE;
+  bool is_remote = sim_is_remote(i->op);
   int64_t rank = is_remote ? (int64_t)t->registers[i->to] : t->block->rank;
   access a;
   if ((is_remote && !check_remote_block(m, t, rank)) ||
@@ -246,7 +255,11 @@ bool redc_sim_store(sim_machine *m, sim_thread *t) {
     return false;
   for (int slot = 0; slot < i->slots; slot++)
     deposit(&a, slot, t->registers[i->c + slot]);
-  return true;
+  if (i->op->code != REDC_OP_INBOX_SEND)
+    return true;
+  sim_event *sent = add_event(m, NULL, NULL);
+  sent->thread = t->id;
+  return redc_sim_deliver(m, t, (int)rank, i->buffer->element_bytes, sent);
 }
 
 // What an atomic read of the place comes after: the chain of atomic writes up to the last.

@@ -144,20 +144,17 @@ static bool arrive(sim_machine *m, sim_block *block, bool is_relaxed) {
 }
 
 static void pass_cluster_barrier(sim_machine *m, sim_block *block) {
-  const sim_event *released = NULL, *before = NULL;
+  const sim_event *released = NULL;
   for (int rank = 0; rank < m->cluster_size; rank++)
     released = redc_sim_join(m, released, m->blocks[rank].arrived[block->waits % 2]);
-  const sim_event *after = released;
-  for (sim_thread *t = block->threads; t < block->threads + m->block_size; t++) {
-    after = t->seen == before ? after : redc_sim_join(m, t->seen, released);
-    before = t->seen;
-    t->seen = after;
-  }
+  redc_sim_show_block(m, block, released);
   block->waits++;
 }
 
 static bool exit_block(sim_machine *m, sim_block *block) {
   block->has_exited = true;
+  if (block->unread)
+    return redc_sim_fault(m, block->threads, "exits without waiting for what was sent to it");
   if (block->waits >= block->remote.waits)
     return true;
   sim_instruction store = {.op = block->remote.op};
@@ -198,7 +195,10 @@ static bool pass(sim_machine *m, sim_block *block) {
     pass_barrier(m, block, op->attributes[REDC_ATTR_GLOBAL]);
   else if (op->code == REDC_OP_CLUSTER_WAIT)
     pass_cluster_barrier(m, block);
-  else if (!arrive(m, block, op->attributes[REDC_ATTR_RELAXED]))
+  else if (op->code == REDC_OP_INBOX_WAIT)
+    redc_sim_read_inbox(m, block);
+  else if (op->code == REDC_OP_INBOX_OPEN ? !redc_sim_open_inbox(m, block)
+                                          : !arrive(m, block, op->attributes[REDC_ATTR_RELAXED]))
     return false;
   wake_block(m, block);
   return true;
@@ -209,7 +209,7 @@ static bool run_block(sim_machine *m, sim_block *block, bool *has_moved) {
   while (!block->has_exited) {
     if (!run_threads(m, block))
       return false;
-    if (absent_block(m, block))
+    if (absent_block(m, block) || redc_sim_awaits_inbox(m, block))
       return true;
     if (!pass(m, block))
       return false;
@@ -242,6 +242,8 @@ static bool check_all_exited(sim_machine *m) {
   for (const sim_block *block = m->blocks; block < m->blocks + m->cluster_size; block++) {
     if (block->has_exited)
       continue;
+    if (redc_sim_awaits_inbox(m, block))
+      return redc_sim_fault(m, block->threads, "waits for bytes that are never sent");
     if (block->threads->next->op->code == REDC_OP_CLUSTER_WAIT && block->arrivals == block->waits)
       return redc_sim_fault(m, block->threads, "waits at a cluster barrier without arriving");
     return report_absence(m, block->threads, absent_block(m, block)->threads);

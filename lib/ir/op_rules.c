@@ -198,6 +198,19 @@ static bool check_store_remote(redc_verifier *v, const redc_op *op) {
   return check_has_clusters(v, op) && check_store(v, op);
 }
 
+static bool check_inbox(redc_verifier *v, const redc_op *op) {
+  int last = op->operands.count - 1;
+  if (!redc_defined_by(redc_operand(op, last), REDC_OP_SHARED))
+    return redc_reject(v, "takes an inbox in shared memory");
+  return check_has_clusters(v, op) && operand_is(v, last, redc_buffer(REDC_U64));
+}
+
+static bool check_send(redc_verifier *v, const redc_op *op) {
+  if (redc_type_bytes(operand_type(v, 3)) < 4)
+    return redc_reject(v, "sends 4 or 8 bytes");
+  return check_store_remote(v, op) && check_inbox(v, op);
+}
+
 // ---- Control ----
 
 static bool check_points(redc_verifier *v, const redc_op *op) {
@@ -460,6 +473,9 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(CLUSTER_ARRIVE, LAUNCH, "", "", "", check_has_clusters),
     RULE(CLUSTER_WAIT, LAUNCH, "", "", "", check_has_clusters),
     RULE(STORE_REMOTE, LAUNCH, "Bnbsi", "", "", check_store_remote),
+    RULE(INBOX_OPEN, LAUNCH, "B", "", "", check_inbox),
+    RULE(INBOX_SEND, LAUNCH, "BnbsiB", "", "", check_send),
+    RULE(INBOX_WAIT, LAUNCH, "B", "", "", check_inbox),
     RULE(TICKET, LAUNCH, "Bnbu", "u", "", check_ticket),
 #undef RULE
 };

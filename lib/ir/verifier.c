@@ -40,7 +40,7 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   case REDC_ATTR_COHERENT: return code == REDC_OP_LOAD;
   case REDC_ATTR_GLOBAL: return code == REDC_OP_BARRIER;
   case REDC_ATTR_RELAXED: return code == REDC_OP_CLUSTER_ARRIVE;
-  case REDC_ATTR_BYTES: return code == REDC_OP_GUARD_ALIGNED;
+  case REDC_ATTR_BYTES: return code == REDC_OP_GUARD_ALIGNED || code == REDC_OP_INBOX_OPEN;
   case REDC_ATTR_SLOT: return code == REDC_OP_EXTRACT;
   default: // the rest describe a schedule
     return op->regions[0] || is_team_op(code) || code == REDC_OP_WARP_REDUCE ||
@@ -62,7 +62,8 @@ static int attribute_limit(const redc_verifier *v, redc_attribute attribute) {
   case REDC_ATTR_ROWS: return REDC_MAX_BLOCK * REDC_MAX_TILE_BYTES;
   case REDC_ATTR_CLUSTER: return v->target->max_cluster;
   case REDC_ATTR_OCCUPANCY: return MAX_OCCUPANCY;
-  case REDC_ATTR_BYTES: return MAX_GUARDED_BYTES;
+  case REDC_ATTR_BYTES:
+    return v->op->code == REDC_OP_INBOX_OPEN ? v->target->shared_bytes : MAX_GUARDED_BYTES;
   default: return redc_is_flag(attribute) ? 1 : MAX_BLOCKS;
   }
 }
@@ -80,7 +81,8 @@ static bool check_attribute(redc_verifier *v, redc_attribute attribute, int valu
   if (value < 0 || value > limit)
     return redc_reject(v, "has %s = %d, and sm_%d allows 1 to %d", name, value, v->target->sm,
                        limit);
-  if ((attribute == REDC_ATTR_VECTOR || attribute == REDC_ATTR_BYTES) && !is_power_of_two(value))
+  if ((attribute == REDC_ATTR_VECTOR || v->op->code == REDC_OP_GUARD_ALIGNED) &&
+      !is_power_of_two(value))
     return redc_reject(v, "has %s = %d, which is not a power of two", name, value);
   return true;
 }

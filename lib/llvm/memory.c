@@ -4,8 +4,8 @@
 //   mov.b32 $0, 0; mov.b32 $1, 0; @$3 ld.global.nc.v2.b32 {$0, $1}, [$2+512];
 #include "llvm/emitter.h"
 
-enum { BUFFER, OFFSET, MASK, VALUE, RANK }; // the operands of every access
-enum { MAX_DISPLACEMENT = 1 << 30 };        // in bytes: it must fit an instruction's 32 bits
+enum { BUFFER, OFFSET, MASK, VALUE, RANK, INBOX }; // the operands of every access
+enum { MAX_DISPLACEMENT = 1 << 30 };               // in bytes: it must fit an instruction's 32 bits
 
 // One instruction's operands. Its results come first, then its arguments.
 typedef struct {
@@ -89,7 +89,8 @@ static LLVMValueRef remote_address(redc_emitter *e, const redc_op *op, LLVMValue
 
 static const char *add_address(redc_emitter *e, operands *list, const redc_op *op) {
   const redc_value *offset = redc_operand(op, OFFSET);
-  bool is_remote = op->code == REDC_OP_STORE_REMOTE; // mapa needs an address inside the buffer
+  bool is_remote = op->code == REDC_OP_STORE_REMOTE ||
+                   op->code == REDC_OP_INBOX_SEND; // mapa needs an address inside the buffer
   int bytes = redc_type_bytes(redc_operand(op, BUFFER)->type);
   int displacement = is_remote ? 0 : (int)split_displacement(&offset, bytes);
   LLVMValueRef address = element_address(e, op, offset);
@@ -196,6 +197,44 @@ static LLVMValueRef emit_ticket(redc_emitter *e, operands *list, const redc_op *
   return issue_for_result(e, list, redc_result(op)->type, text, true);
 }
 
+// An inbox is an mbarrier, whose one arrival is its opening.
+static LLVMValueRef inbox_address(redc_emitter *e, const redc_op *op, int position) {
+  return LLVMBuildPtrToInt(e->builder, operand(e, op, position), integer_type(e, 32), "");
+}
+
+static LLVMValueRef emit_inbox_open(redc_emitter *e, operands *list, const redc_op *op) {
+  add_argument(e, list, inbox_address(e, op, BUFFER));
+  const char *text =
+      redc_format(e->arena,
+                  "{ .reg .pred %%first; .reg .b32 %%thread;\n\t"
+                  "mov.u32 %%thread, %%tid.x; setp.eq.u32 %%first, %%thread, 0;\n\t"
+                  "@%%first mbarrier.init.shared::cta.b64 [$0], 1;\n\t"
+                  "@%%first mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;\n\t"
+                  "fence.mbarrier_init.release.cluster; }",
+                  op->attributes[REDC_ATTR_BYTES]);
+  return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
+}
+
+static LLVMValueRef emit_inbox_send(redc_emitter *e, operands *list, const redc_op *op) {
+  const redc_value *value = redc_operand(op, VALUE);
+  const char *word = add_argument(e, list, redc_to_words(e, value).items[0]);
+  const char *address = add_address(e, list, op), *predicate = add_predicate(e, list, op);
+  const char *inbox = add_argument(e, list, remote_address(e, op, inbox_address(e, op, INBOX)));
+  const char *text = redc_format(
+      e->arena, "%sst.async.weak.shared::cluster.mbarrier::complete_tx::bytes%s %s, %s, [%s];",
+      predicate, access_type(e, value->type), address, word, inbox);
+  return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
+}
+
+static LLVMValueRef emit_inbox_wait(redc_emitter *e, operands *list, const redc_op *op) {
+  add_argument(e, list, inbox_address(e, op, BUFFER));
+  return issue(e, list, LLVMVoidTypeInContext(e->context),
+               "{ .reg .pred %done;\n\t"
+               "again: mbarrier.try_wait.parity.shared::cta.b64 %done, [$0], 0;\n\t"
+               "@!%done bra again; }",
+               true);
+}
+
 static LLVMValueRef emit_address(redc_emitter *e, const redc_op *op) {
   unsigned bytes = (unsigned)redc_type_bytes(redc_operand(op, BUFFER)->type);
   LLVMValueRef address =
@@ -209,6 +248,9 @@ LLVMValueRef redc_emit_memory_op(redc_emitter *e, const redc_op *op) {
   case REDC_OP_ADDRESS: return emit_address(e, op);
   case REDC_OP_LOAD: return emit_load(e, &list, op);
   case REDC_OP_TICKET: return emit_ticket(e, &list, op);
+  case REDC_OP_INBOX_OPEN: return emit_inbox_open(e, &list, op);
+  case REDC_OP_INBOX_SEND: return emit_inbox_send(e, &list, op);
+  case REDC_OP_INBOX_WAIT: return emit_inbox_wait(e, &list, op);
   default: return emit_store(e, &list, op);
   }
 }

@@ -66,10 +66,12 @@ static redc_words extract(redc_emitter *e, const redc_op *op) {
   return words;
 }
 
+// ptxas sees through a move, so this adds a zero that it cannot know: grids have one dimension.
 static LLVMValueRef hide(redc_emitter *e, LLVMValueRef bits) {
   LLVMTypeRef type = LLVMTypeOf(bits);
-  const char *constraints = LLVMGetIntTypeWidth(type) == 64 ? "=l,0" : "=r,0";
-  return redc_call_assembly(e, type, "", constraints, ARGUMENTS(bits));
+  LLVMValueRef zero = redc_call_assembly(e, integer_type(e, 32), "mov.u32 $0, %ctaid.z;", "=r",
+                                         (redc_llvm_arguments){0});
+  return binary(e, LLVMAdd, bits, resize(e, zero, LLVMGetIntTypeWidth(type)));
 }
 
 static LLVMValueRef add_across(redc_emitter *e, const redc_op *op) {

@@ -20,6 +20,7 @@ void redc_keep_on_chip(redc_pass *pass, redc_op *launch) {
     return;
   redc_module *module = pass->module;
   redc_table written = redc_written_buffers(module, launch), replacements = redc_table_in(module);
+  redc_table latest = redc_table_in(module);
   REDC_LIST(redc_op *) kept = {0};
   REDC_EACH_OP (op, launch->regions[0]) {
     if (!redc_is_stable_load(op, &written))
@@ -33,10 +34,12 @@ void redc_keep_on_chip(redc_pass *pass, redc_op *launch) {
       continue;
     }
     redc_builder b = redc_builder_before(module, op);
-    redc_value *value = redc_result(kept.items[i]);
+    // Each sweep hides the row again, from the sweep before.
+    redc_value *first = redc_result(kept.items[i]), *value = redc_mapped(&latest, first);
     bool stays_packed = launch->attributes[REDC_ATTR_RESIDENT] == REDC_KEEP_PACKED;
-    redc_set(&replacements, redc_result(op),
-             stays_packed ? redc_unary(&b, REDC_OP_OPAQUE, value) : value);
+    value = stays_packed ? redc_unary(&b, REDC_OP_OPAQUE, value) : value;
+    redc_set(&latest, first, value);
+    redc_set(&replacements, redc_result(op), value);
     redc_remove(op);
   }
   redc_substitute(&replacements, launch->regions[0]);

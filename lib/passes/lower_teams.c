@@ -51,19 +51,27 @@ redc_team redc_team_of(redc_builder *b, const redc_op *op) {
   return team;
 }
 
+static redc_builder after_buffers(const redc_team *team) {
+  redc_op *op = team->launch->regions[0]->first;
+  while (op->code == REDC_OP_SHARED)
+    op = op->next;
+  return redc_builder_before(team->b->module, op);
+}
+
+redc_value *redc_add_shared(const redc_team *team, const char *name, redc_element element,
+                            int slots) {
+  redc_builder top = after_buffers(team);
+  redc_value *buffer =
+      redc_build(&top, REDC_OP_SHARED, redc_buffer(element), REDC_VALUES(redc_index(&top, slots)));
+  buffer->op->name = name;
+  return buffer;
+}
+
 redc_values redc_shared_fields(const redc_team *team, int slots) {
-  redc_op *after_buffers = team->launch->regions[0]->first;
-  while (after_buffers->code == REDC_OP_SHARED)
-    after_buffers = after_buffers->next;
-  redc_builder top = redc_builder_before(team->b->module, after_buffers);
   redc_values buffers = {0};
-  for (int i = 0; i < team->identity.count; i++) {
-    redc_value *buffer =
-        redc_build(&top, REDC_OP_SHARED, redc_buffer(team->identity.items[i]->type.element),
-                   REDC_VALUES(redc_index(&top, slots)));
-    buffer->op->name = "partials";
-    REDC_PUSH(top.module->arena, buffers, buffer);
-  }
+  for (int i = 0; i < team->identity.count; i++)
+    REDC_PUSH(team->b->module->arena, buffers,
+              redc_add_shared(team, "partials", team->identity.items[i]->type.element, slots));
   return buffers;
 }
 
@@ -125,13 +133,39 @@ static bool follows_cluster_barrier(const redc_builder *b) {
 
 // The other blocks must have started and, in a loop, be done with the last trip's values.
 static void wait_for_cluster(const redc_team *team) {
-  redc_builder *b = team->b, top = redc_builder_before(b->module, team->launch->regions[0]->first);
+  redc_builder *b = team->b, top = after_buffers(team);
   bool runs_once = b->region == top.region;
   if (runs_once && follows_cluster_barrier(b))
     return;
   redc_build_op(runs_once ? &top : b, REDC_OP_CLUSTER_ARRIVE, (redc_values){0})
       ->attributes[REDC_ATTR_RELAXED] = runs_once;
   redc_build_op(b, REDC_OP_CLUSTER_WAIT, (redc_values){0});
+}
+
+// An inbox serves once, and takes whole words. It is opened before the first cluster barrier.
+static redc_value *open_inbox(const redc_team *team, int slots) {
+  int bytes = 0;
+  for (int i = 0; i < team->identity.count; i++) {
+    if (redc_type_bytes(team->identity.items[i]->type) < 4 ||
+        redc_parent_op(team->b->before) != team->launch)
+      return NULL;
+    bytes += slots * redc_type_bytes(team->identity.items[i]->type);
+  }
+  redc_value *inbox = redc_add_shared(team, "inbox", REDC_U64, 1);
+  redc_builder top = after_buffers(team);
+  redc_build_op(&top, REDC_OP_INBOX_OPEN, REDC_VALUES(inbox))->attributes[REDC_ATTR_BYTES] = bytes;
+  return inbox;
+}
+
+static void wait_for_values(redc_builder *b, redc_value *inbox, redc_value *receives) {
+  if (!inbox) {
+    redc_build_op(b, REDC_OP_CLUSTER_ARRIVE, (redc_values){0});
+    redc_build_op(b, REDC_OP_CLUSTER_WAIT, (redc_values){0});
+    return;
+  }
+  redc_open_if(b, receives);
+  redc_build_op(b, REDC_OP_INBOX_WAIT, REDC_VALUES(inbox));
+  redc_leave(b);
 }
 
 // Values are pushed, not fetched, so that a block may exit as soon as it has read its own copies.
@@ -146,18 +180,21 @@ redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_al
   redc_value *slot = redc_binary(
       b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, rank, team->per_block), team->number);
   wait_for_cluster(team);
+  redc_value *inbox = open_inbox(team, team->per_block * cluster);
   int receivers = to_all ? cluster : 1;
   for (int done = 0; done < receivers; done += team->threads) {
     redc_value *receiver = redc_binary_by(b, REDC_OP_ADD, team->member, done);
     redc_value *mask = redc_binary_by(b, REDC_OP_LT, receiver, receivers);
     redc_value *target =
         redc_cast(b, REDC_I32, redc_binary_by(b, REDC_OP_MOD, receiver, receivers));
-    for (int i = 0; i < fields.count; i++)
-      redc_build_op(b, REDC_OP_STORE_REMOTE,
-                    REDC_VALUES(partials.buffers.items[i], slot, mask, fields.items[i], target));
+    for (int i = 0; i < fields.count; i++) {
+      redc_values operands =
+          REDC_VALUES(partials.buffers.items[i], slot, mask, fields.items[i], target, inbox);
+      redc_build_op(b, inbox ? REDC_OP_INBOX_SEND : REDC_OP_STORE_REMOTE,
+                    redc_slice(operands, 0, operands.count - !inbox));
+    }
   }
-  redc_build_op(b, REDC_OP_CLUSTER_ARRIVE, (redc_values){0});
-  redc_build_op(b, REDC_OP_CLUSTER_WAIT, (redc_values){0});
+  wait_for_values(b, inbox, redc_binary_by(b, REDC_OP_LT, rank, receivers));
   return partials;
 }
 

@@ -22,6 +22,8 @@ typedef struct {
 const char *redc_team_fault(const redc_op *op);
 redc_team redc_team_of(redc_builder *b, const redc_op *op);
 
+redc_value *redc_add_shared(const redc_team *team, const char *name, redc_element element,
+                            int slots);
 // A shared buffer for each field.
 redc_values redc_shared_fields(const redc_team *team, int slots);
 void redc_store_fields(const redc_team *team, redc_values buffers, redc_value *slot,
@@ -43,6 +45,7 @@ redc_values redc_load_partial(const redc_team *team, const redc_partials *partia
 redc_partials redc_publish_groups(const redc_team *team, redc_value *leads, redc_values fields);
 
 // The same for each block of a cluster. Every block gets the values, or only the first.
+// With `to_all`, every member must have the fields.
 redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_all,
                                   redc_values fields);
 

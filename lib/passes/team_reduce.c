@@ -113,10 +113,7 @@ static redc_value *arrives_last(const redc_team *team, redc_value *group, int bl
   redc_value *counters =
       redc_build(&host, REDC_OP_COUNTERS, redc_buffer(REDC_U32), (redc_values){0});
   redc_value *zero = redc_index(b, 0), *last = redc_number(b, REDC_U32, blocks - 1);
-  redc_team ticket_shape = *team;
-  ticket_shape.identity = REDC_VALUES(last);
-  redc_value *shared = redc_shared_fields(&ticket_shape, 1).items[0];
-  shared->op->name = "ticket";
+  redc_value *shared = redc_add_shared(team, "ticket", REDC_U32, 1);
 
   redc_value *takes = redc_binary_by(b, REDC_OP_EQ, team->thread, 0);
   if (team->per_block > 1)

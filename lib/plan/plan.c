@@ -185,6 +185,9 @@ static void choose_spread(planner *p, int64_t groups, int64_t block) {
   bool in_cluster = (p->problem.reduces || p->problem.scans) && p->target->max_cluster > 1 &&
                     (spread <= (spread == useful ? 2 : 1) * (int64_t)PORTABLE_CLUSTER ||
                      !may_use_blocks(&p->problem));
+  // But clusters must each fit in one part of the GPU, so they cannot fill all of it at once.
+  in_cluster &=
+      5 * spread * groups * block <= 4 * threads_to_fill(p) || !may_use_blocks(&p->problem);
   if (spread > 1 && !s->blocks && !s->cluster) {
     if (in_cluster)
       s->cluster = (int)redc_min(spread == useful ? spread : redc_power_of_two_down(spread),
@@ -219,7 +222,9 @@ static void plan_row_team(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->rows), wanted = wanted_threads(p);
   int64_t keepers = threads_to_keep(p, most);
-  choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(SMALL_BLOCK, most));
+  if (keepers > (s->threads ? s->threads : most))
+    choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(SMALL_BLOCK, most));
+  wanted = s->cluster > 1 && keepers ? keepers : wanted;
   int64_t spread = redc_max(s->cluster, 1) * redc_max(s->blocks, 1),
           count = redc_ceil_div(pieces(p), spread);
   int64_t least = redc_max(redc_ceil_div(keepers, spread), narrowest_team(p, count));
