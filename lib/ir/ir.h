@@ -73,6 +73,8 @@ typedef struct {
   X(WARP, "warp")                                                                                  \
   X(BATCH, "batch") /* of a nest: rows that a team takes one after another */                      \
   X(RUN, "run")     /* of a nest: adjacent loads that a thread takes in one trip */                \
+  X(PARTS, "parts") /* of a nest: teams in all, each taking rows that far apart */                 \
+  X(RIDER, "rider") /* of a nest: the next nest shares its launch */                               \
   X(PEEL, "peel")                                                                                  \
   X(RESIDENT, "resident")                                                                          \
   X(SERIAL, "serial")           /* for --explain: trips of the unrolled loop */                    \

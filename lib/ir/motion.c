@@ -124,3 +124,11 @@ void redc_mask_accesses(redc_module *module, redc_op *op, redc_value *for_loads,
     REDC_EACH_OP (inner, op->regions[i])
       redc_mask_accesses(module, inner, for_loads, for_stores);
 }
+
+void redc_clone_masked(redc_builder *b, redc_table *mapping, const redc_op *op,
+                       redc_value *for_loads, redc_value *for_stores) {
+  redc_op **last = b->before ? &b->before->previous : &b->region->last, *before = *last;
+  redc_clone_op(b, mapping, op);
+  if (*last != before)
+    redc_mask_accesses(b->module, *last, for_loads, for_stores);
+}

@@ -52,4 +52,8 @@ void redc_hoist(redc_hoister *hoister, redc_op *op);
 void redc_mask_accesses(redc_module *module, redc_op *op, redc_value *for_loads,
                         redc_value *for_stores);
 
+// Copies an op at the cursor, and does that to the copy.
+void redc_clone_masked(redc_builder *b, redc_table *mapping, const redc_op *op,
+                       redc_value *for_loads, redc_value *for_stores);
+
 #endif

@@ -5,7 +5,8 @@
 //   y[c] = sum(x[b, c, s] for b, s)     =>     t[c, s] = sum(x[b, c, s] for b)
 //                                              y[c] = sum(t[c, s] for s)
 //
-// The same widens a matrix of odd width: several of its rows make one row that is aligned.
+// The same widens a matrix of odd width: several of its rows make one row that is aligned. And it
+// lets column sums ride with a nest that reads the same matrix by rows (rider.h).
 #include "passes/nests.h"
 #include "passes/passes.h"
 #include "passes/schedule_attributes.h"
@@ -21,6 +22,7 @@ typedef struct {
   redc_op *nest, *reduce;
   redc_value *parts;
   bool part_is_faster; // than k, in the new rows
+  bool rounds_up;      // the first nest takes the points after the last whole round too
   redc_values temporaries;
 } factoring;
 
@@ -57,7 +59,19 @@ static redc_op *open_reduce_like(redc_builder *b, const redc_op *reduce, redc_va
   return copy;
 }
 
-static void build_first_nest(factoring *f, redc_value *rounds) {
+// The old reduce's fields at one point, or its identity if that is past the end.
+static redc_values fields_at(factoring *f, redc_builder *b, redc_table *mapping, redc_value *point,
+                             bool may_be_past) {
+  redc_value *exists = may_be_past ? redc_binary(b, REDC_OP_LT, point, redc_point_count(f->reduce))
+                                   : redc_truth(b, true);
+  redc_set(mapping, redc_indices(f->reduce).items[0], point);
+  for (const redc_op *op = f->reduce->regions[0]->first; op->code != REDC_OP_YIELD; op = op->next)
+    redc_clone_masked(b, mapping, op, exists, exists);
+  return redc_select_all(b, exists, redc_all_mapped(mapping, redc_yielded(f->reduce->regions[0])),
+                         redc_identities(f->module, f->reduce->reducers));
+}
+
+static redc_op *build_first_nest(factoring *f, redc_value *rounds) {
   redc_builder b = redc_builder_before(f->module, f->nest);
   redc_value *rows = redc_point_count(f->nest),
              *new_rows = redc_binary(&b, REDC_OP_MUL, rows, f->parts);
@@ -73,9 +87,8 @@ static void build_first_nest(factoring *f, redc_value *rounds) {
       redc_clone_op(&b, &mapping, op);
 
   redc_value *round = redc_indices(open_reduce_like(&b, f->reduce, rounds)).items[0];
-  redc_set(&mapping, redc_indices(f->reduce).items[0],
-           multiply_add(&b, round, f->parts, f->part_is_faster ? fast : slow));
-  redc_values results = redc_yield(&b, redc_clone_ops(&b, &mapping, f->reduce->regions[0]));
+  redc_value *point = multiply_add(&b, round, f->parts, f->part_is_faster ? fast : slow);
+  redc_values results = redc_yield(&b, fields_at(f, &b, &mapping, point, f->rounds_up));
   for (int i = 0; i < results.count; i++) {
     REDC_PUSH(f->module->arena, f->temporaries,
               redc_add_temporary(f->module, first, "partial results",
@@ -83,19 +96,7 @@ static void build_first_nest(factoring *f, redc_value *rounds) {
     redc_store(&b, f->temporaries.items[i], new_row, redc_truth(&b, true), results.items[i]);
   }
   redc_simplify_inside(f->module, first);
-}
-
-// The points after the last whole round are fewer than the parts, so each part takes at most one.
-static redc_values leftover_point(factoring *f, redc_builder *b, redc_value *rounds,
-                                  redc_value *part) {
-  redc_value *point = multiply_add(b, rounds, f->parts, part);
-  redc_value *exists = redc_binary(b, REDC_OP_LT, point, redc_point_count(f->reduce));
-  redc_table mapping = redc_table_in(f->module);
-  redc_set(&mapping, redc_indices(f->reduce).items[0], point);
-  redc_values fields = redc_clone_ops(b, &mapping, f->reduce->regions[0]);
-  for (redc_op *op = exists->op; op; op = op->next)
-    redc_mask_accesses(f->module, op, exists, exists);
-  return redc_select_all(b, exists, fields, redc_identities(f->module, f->reduce->reducers));
+  return first;
 }
 
 static void reduce_the_parts(factoring *f, redc_value *rounds) {
@@ -108,8 +109,13 @@ static void reduce_the_parts(factoring *f, redc_value *rounds) {
   for (int i = 0; i < f->temporaries.count; i++)
     REDC_PUSH(f->module->arena, fields,
               redc_load(&b, f->temporaries.items[i], new_row, redc_truth(&b, true)));
-  if (!redc_equals(redc_binary(&b, REDC_OP_MOD, redc_point_count(f->reduce), f->parts), 0))
-    fields = redc_combine(&b, f->reduce->reducers, fields, leftover_point(f, &b, rounds, part));
+  // The points after the last whole round are fewer than the parts, so each part takes at most one.
+  if (!f->rounds_up &&
+      !redc_equals(redc_binary(&b, REDC_OP_MOD, redc_point_count(f->reduce), f->parts), 0)) {
+    redc_table mapping = redc_table_in(f->module);
+    redc_value *point = multiply_add(&b, rounds, f->parts, part);
+    fields = redc_combine(&b, f->reduce->reducers, fields, fields_at(f, &b, &mapping, point, true));
+  }
   redc_table replacements = redc_table_in(f->module);
   redc_map_all(&replacements, f->reduce->results, redc_yield(&b, fields));
   redc_remove(f->reduce);
@@ -124,6 +130,45 @@ static bool has_schedule(const redc_op *nest) {
   return false;
 }
 
+// The nest before, if it reads by rows what this one reads by columns, and writes nothing it needs.
+static redc_op *find_host(const redc_pass *pass, redc_op *nest, const redc_summary *columns,
+                          redc_schedule *schedule) {
+  redc_op *host = nest->previous;
+  while (host && !host->regions[0])
+    host = host->previous;
+  if (!host || host->code != REDC_OP_NEST || !redc_is_coalesced(host) || has_schedule(host) ||
+      !columns->lead)
+    return NULL;
+  redc_summary rows = redc_summarize(pass->module, host);
+  redc_table written = redc_written_buffers(pass->module, host);
+  bool shares = rows.lead && !redc_uses_any(nest, &written) &&
+                redc_operand(rows.lead, 0) == redc_operand(columns->lead, 0) &&
+                redc_equals(redc_point_count(host), columns->problem.length) &&
+                redc_equals(redc_point_count(nest), rows.problem.length);
+  return shares && redc_plan_ride(&rows.problem, &columns->problem, pass->target, schedule) ? host
+                                                                                            : NULL;
+}
+
+static bool factor_as_rider(factoring *f, const redc_pass *pass, const redc_summary *summary) {
+  redc_schedule schedule = {0};
+  redc_op *host = find_host(pass, f->nest, summary, &schedule);
+  if (!host)
+    return false;
+  redc_explain(
+      pass, f->nest,
+      "its columns are summed in %d parts while %s reads the rows, and the parts afterwards",
+      schedule.parts, host->name);
+  f->parts = redc_constant(f->module, REDC_I64, (uint64_t)schedule.parts);
+  f->rounds_up = true;
+  redc_value *rounds = redc_constant(
+      f->module, REDC_I64, (uint64_t)redc_ceil_div(summary->problem.length, schedule.parts));
+  redc_builder before_rider = redc_builder_before(f->module, build_first_nest(f, rounds));
+  redc_move_before(&before_rider, host);
+  redc_set_schedule(host, &schedule);
+  reduce_the_parts(f, rounds);
+  return true;
+}
+
 void redc_factor(redc_pass *pass, redc_op *nest) {
   if (!redc_is_coalesced(nest) || has_schedule(nest) || pass->module->batch_invariant)
     return;
@@ -131,7 +176,9 @@ void redc_factor(redc_pass *pass, redc_op *nest) {
   factoring f = {
       .module = pass->module, .nest = nest, .reduce = redc_sweep_from(nest->regions[0]->first)};
   if (summary.problem.sweeps != 1 || !summary.problem.reduces || summary.problem.ordered ||
-      redc_is_defined_inside(redc_point_count(f.reduce), nest) || !choose_parts(&f, pass, &summary))
+      redc_is_defined_inside(redc_point_count(f.reduce), nest))
+    return;
+  if (factor_as_rider(&f, pass, &summary) || !choose_parts(&f, pass, &summary))
     return;
   redc_explain(pass, nest,
                "reduced in %d interleaved parts first, which makes aligned vectors of its columns",

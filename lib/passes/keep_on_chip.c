@@ -15,14 +15,13 @@ static bool same_load(const redc_op *a, const redc_op *b) {
          redc_same_type(redc_result(a)->type, redc_result(b)->type);
 }
 
-void redc_keep_on_chip(redc_pass *pass, redc_op *launch) {
-  if (!launch->attributes[REDC_ATTR_RESIDENT])
-    return;
-  redc_module *module = pass->module;
+static void keep_in(redc_module *module, const redc_op *launch, redc_region *region) {
   redc_table written = redc_written_buffers(module, launch), replacements = redc_table_in(module);
   redc_table latest = redc_table_in(module);
   REDC_LIST(redc_op *) kept = {0};
-  REDC_EACH_OP (op, launch->regions[0]) {
+  REDC_EACH_OP (op, region) {
+    for (int i = 0; i < 2 && op->regions[i]; i++)
+      keep_in(module, launch, op->regions[i]);
     if (!redc_is_stable_load(op, &written))
       continue;
 
@@ -42,5 +41,10 @@ void redc_keep_on_chip(redc_pass *pass, redc_op *launch) {
     redc_set(&replacements, redc_result(op), value);
     redc_remove(op);
   }
-  redc_substitute(&replacements, launch->regions[0]);
+  redc_substitute(&replacements, region);
+}
+
+void redc_keep_on_chip(redc_pass *pass, redc_op *launch) {
+  if (launch->attributes[REDC_ATTR_RESIDENT])
+    keep_in(pass->module, launch, launch->regions[0]);
 }

@@ -17,6 +17,8 @@ static redc_value *divide_up(redc_builder *b, redc_value *a, int64_t divisor) {
 
 redc_value *redc_grid_size(redc_builder *b, const redc_schedule *schedule, redc_value *rows) {
   redc_geometry g = redc_geometry_of(schedule);
+  if (schedule->parts)
+    return redc_index(b, redc_ceil_div(schedule->parts, schedule->rows) * g.spread);
   if (schedule->peel && schedule->layout == REDC_LAYOUT_COLUMN)
     rows = redc_binary_by(b, REDC_OP_ADD, rows, g.kept_slots - 1);
   return redc_binary_by(
@@ -43,7 +45,13 @@ redc_place redc_find_place(redc_builder *b, const redc_schedule *schedule) {
   return place;
 }
 
+redc_value *redc_team_number(redc_builder *b, const redc_place *place) {
+  return scale_and_add(b, place->group, place->schedule.rows, place->team);
+}
+
 redc_value *redc_first_row(redc_builder *b, const redc_place *place, redc_value *step) {
+  if (place->schedule.parts)
+    return scale_and_add(b, step, place->schedule.parts, redc_team_number(b, place));
   redc_value *batch = scale_and_add(b, place->group, place->schedule.batch, step);
   return redc_binary_by(b, REDC_OP_MUL, scale_and_add(b, batch, place->schedule.rows, place->team),
                         place->geometry.kept_slots);
@@ -81,6 +89,16 @@ static redc_piece piece_at(const dealer *d, redc_value *trip, bool may_be_past) 
   else if (may_be_past)
     piece.end = d->deal->count;
   return piece;
+}
+
+redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip, int64_t count) {
+  dealer d = {.b = b,
+              .place = place,
+              .deal = &(redc_deal){0},
+              .members = place->schedule.threads,
+              .pieces = redc_index(b, count / place->geometry.sweep_slots),
+              .ends_evenly = true};
+  return piece_at(&d, redc_index(b, trip), true);
 }
 
 static redc_values loop(const dealer *d, redc_value *first, redc_value *count, int64_t unroll,

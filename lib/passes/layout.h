@@ -19,6 +19,9 @@ typedef struct {
 redc_value *redc_grid_size(redc_builder *b, const redc_schedule *schedule, redc_value *rows);
 redc_place redc_find_place(redc_builder *b, const redc_schedule *schedule);
 
+// The thread's team among all those of the grid.
+redc_value *redc_team_number(redc_builder *b, const redc_place *place);
+
 // The first of the rows that the thread holds in one step of its batch.
 redc_value *redc_first_row(redc_builder *b, const redc_place *place, redc_value *step);
 
@@ -29,6 +32,9 @@ typedef struct {
   redc_value *mask; // for them all
   redc_value *end;  // null, or the first point that is past the row, where that may be any slot
 } redc_piece;
+
+// For a row of `count` points, which is whole pieces with no head.
+redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip, int64_t count);
 
 typedef struct {
   redc_value *count;

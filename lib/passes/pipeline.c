@@ -104,7 +104,7 @@ static const char *read_options(redc_arena *arena, const char **text, int key_co
   static const redc_attribute keys[] = {
       REDC_ATTR_VECTOR,   REDC_ATTR_UNROLL,    REDC_ATTR_THREADS, REDC_ATTR_ROWS,  REDC_ATTR_BLOCKS,
       REDC_ATTR_CLUSTER,  REDC_ATTR_WARP,      REDC_ATTR_LAYOUT,  REDC_ATTR_BATCH, REDC_ATTR_RUN,
-      REDC_ATTR_RESIDENT, REDC_ATTR_OCCUPANCY, REDC_ATTR_STREAM};
+      REDC_ATTR_RESIDENT, REDC_ATTR_OCCUPANCY, REDC_ATTR_STREAM,  REDC_ATTR_PARTS};
   key_count = (int)redc_min(key_count, REDC_COUNT(keys));
   do {
     int i = 0;

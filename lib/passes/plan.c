@@ -34,13 +34,20 @@ static int passes_over(const redc_op *nest, const redc_value *input) {
   return sweeps && !nest->attributes[REDC_ATTR_RESIDENT] ? sweeps : reads(nest, input);
 }
 
+static bool shares_loads(const redc_op *nest, const redc_value *input) {
+  return nest->previous && nest->previous->attributes[REDC_ATTR_RIDER] &&
+         reads(nest->previous, input);
+}
+
 static void explain_reads(const redc_pass *pass, const redc_op *variant) {
   REDC_EACH_OP (input, pass->kernel->body) {
     if (input->code != REDC_OP_INPUT)
       continue;
     int count = 0;
     REDC_EACH_OP (nest, variant->regions[0])
-      count += nest->code == REDC_OP_NEST ? passes_over(nest, redc_result(input)) : 0;
+      count += nest->code == REDC_OP_NEST && !shares_loads(nest, redc_result(input))
+                   ? passes_over(nest, redc_result(input))
+                   : 0;
     redc_explain(pass, variant, "input %s is read %s", input->name,
                  count == 1   ? "once"
                  : count == 2 ? "twice"

@@ -2,8 +2,10 @@
 
 #define SCHEDULE_FIELDS(X)                                                                         \
   X(LAYOUT, layout)                                                                                \
-  X(VECTOR, vector) X(UNROLL, unroll) X(THREADS, threads) X(ROWS, rows) X(BLOCKS, blocks)          \
-      X(CLUSTER, cluster) X(WARP, warp) X(BATCH, batch) X(RUN, run) X(PEEL, peel)                  \
+  X(VECTOR, vector)                                                                                \
+  X(UNROLL, unroll)                                                                                \
+  X(THREADS, threads) X(ROWS, rows) X(BLOCKS, blocks) X(CLUSTER, cluster) X(WARP, warp)            \
+      X(BATCH, batch) X(RUN, run) X(PARTS, parts) X(RIDER, rider) X(PEEL, peel)                    \
           X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream) X(SERIAL, serial)        \
               X(UTILIZATION, utilization)
 

@@ -38,19 +38,21 @@ static bool stands_in(const redc_value *value, const redc_region *region) {
   return (value->op ? value->op->parent : value->region) == region;
 }
 
-// A sweep's loads carry their own bounds checks; a `for` may be all that guards a load.
-static bool may_leave(const redc_op *op) {
+// A sweep's loads carry their own bounds checks, but a `for` may be all that guards a load.
+static bool may_leave(simplifier *s, const redc_op *op) {
   const redc_op *loop = redc_parent_op(op);
-  if (!loop || !(redc_is_sweep(loop) || (loop->code == REDC_OP_FOR && !redc_reads_memory(op))))
+  if (!loop || (!redc_is_sweep(loop) && loop->code != REDC_OP_FOR))
     return false;
   for (int i = 0; i < op->operands.count; i++)
     if (stands_in(redc_operand(op, i), op->parent))
       return false;
-  return true;
+  return redc_is_sweep(loop) || !redc_reads_memory(op) ||
+         redc_range_of(&s->facts, redc_operand(loop, 0)).high <
+             redc_range_of(&s->facts, redc_operand(loop, 1)).low;
 }
 
-static void leave_loops(redc_op *op) {
-  while (may_leave(op)) {
+static void leave_loops(simplifier *s, redc_op *op) {
+  while (may_leave(s, op)) {
     redc_op *loop = redc_parent_op(op);
     redc_remove(op);
     redc_insert(loop->parent, loop, op);
@@ -89,7 +91,7 @@ static redc_op *earlier_twin(simplifier *s, redc_op *op) {
 
 // Puts a movable op where it belongs, and returns it or the twin that has replaced it.
 static redc_op *settle(simplifier *s, redc_op *op) {
-  leave_loops(op);
+  leave_loops(s, op);
   redc_op *twin = earlier_twin(s, op);
   if (twin)
     redc_remove(op);

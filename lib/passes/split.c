@@ -13,6 +13,7 @@
 #include "passes/layout.h"
 #include "passes/nests.h"
 #include "passes/passes.h"
+#include "passes/rider.h"
 #include "passes/schedule_attributes.h"
 #include "passes/summary.h"
 
@@ -20,6 +21,7 @@
 typedef struct {
   redc_table values;
   redc_value *exists;
+  redc_value *in_row; // its point exists, whether or not its row does
 } slot;
 
 typedef struct {
@@ -36,16 +38,14 @@ typedef struct {
   bool rows_may_end; // partway through a thread's slots
 } splitter;
 
+// A load that all rows share is right for a missing row too, and then need not be made for each.
 static void copy_for_slots(splitter *s, const redc_op *op, slot *slots, int count,
                            redc_value *may_store) {
-  for (int i = 0; i < count; i++) {
-    redc_value *stores =
-        redc_has_effects(op) ? redc_binary(&s->b, REDC_OP_AND, slots[i].exists, may_store) : NULL;
-    redc_op *last = s->b.region->last;
-    redc_clone_op(&s->b, &slots[i].values, op);
-    if (s->b.region->last != last)
-      redc_mask_accesses(s->module, s->b.region->last, slots[i].exists, stores);
-  }
+  bool is_shared = op->code == REDC_OP_LOAD && !redc_uses_any(op, &s->summary.by_row),
+       stores = redc_has_effects(op);
+  for (slot *at = slots; at < slots + count; at++)
+    redc_clone_masked(&s->b, &at->values, op, is_shared ? at->in_row : at->exists,
+                      stores ? redc_binary(&s->b, REDC_OP_AND, at->exists, may_store) : NULL);
 }
 
 // The reducers once for each row that a thread holds.
@@ -91,6 +91,7 @@ static tile tile_for(splitter *s, redc_piece piece) {
     for (int row = 0; row < s->row_count; row++) {
       slot *new = &t.slots[(i * s->row_count) + row];
       new->values = redc_copy_table(&s->rows[row].values);
+      new->in_row = t.in_row[i];
       new->exists = redc_binary(b, REDC_OP_AND, s->rows[row].exists, t.in_row[i]);
       redc_set(&new->values, redc_indices(s->sweep).items[0], point);
     }
@@ -196,7 +197,7 @@ static redc_values with_whole_vectors(splitter *s, stage *build, const void *con
   s->rows_may_end = false;
   s->rows = REDC_ARRAY(s->module->arena, slot, s->row_count);
   for (int i = 0; i < s->row_count; i++)
-    s->rows[i] = (slot){redc_copy_table(&masked[i].values), redc_truth(&s->b, true)};
+    s->rows[i] = (slot){redc_copy_table(&masked[i].values), masked[i].in_row, masked[i].in_row};
   redc_yield(&s->b, build(s, context));
   s->rows = masked;
   redc_enter(&s->b, choice, 1);
@@ -287,6 +288,16 @@ static void split_map(splitter *s, const redc_op *map) {
 
 // ---- The nest ----
 
+static redc_value *team_exists(splitter *s) {
+  redc_builder *b = &s->b;
+  redc_value *in_block = redc_binary_by(b, REDC_OP_LT, s->place.team, s->place.schedule.rows);
+  if (!s->place.schedule.parts)
+    return in_block;
+  return redc_binary(
+      b, REDC_OP_AND, in_block,
+      redc_binary_by(b, REDC_OP_LT, redc_team_number(b, &s->place), s->place.schedule.parts));
+}
+
 static void find_rows(splitter *s, const redc_op *nest, redc_value *step) {
   redc_builder *b = &s->b;
   redc_value *first = redc_first_row(b, &s->place, step);
@@ -298,7 +309,7 @@ static void find_rows(splitter *s, const redc_op *nest, redc_value *step) {
       is_shifted || redc_divisor(&s->summary.facts,
                                  redc_polynomial_of(&s->summary.facts, redc_point_count(nest))) %
                         s->row_count;
-  redc_value *is_team = redc_binary_by(b, REDC_OP_LT, s->place.team, s->place.schedule.rows);
+  redc_value *is_team = team_exists(s);
   for (int i = 0; i < s->row_count; i++) {
     redc_value *row = redc_binary_by(b, REDC_OP_ADD, first, i);
     redc_value *exists = redc_binary(b, REDC_OP_AND, is_team,
@@ -306,7 +317,7 @@ static void find_rows(splitter *s, const redc_op *nest, redc_value *step) {
     if (is_shifted)
       exists =
           redc_binary(b, REDC_OP_AND, exists, redc_binary(b, REDC_OP_LE, redc_index(b, 0), row));
-    s->rows[i] = (slot){redc_table_in(s->module), exists};
+    s->rows[i] = (slot){redc_table_in(s->module), exists, redc_truth(b, true)};
     redc_set(&s->rows[i].values, redc_indices(nest).items[0], row);
   }
 }
@@ -324,14 +335,7 @@ static redc_values split_ops(splitter *s, const void *context) {
   return (redc_values){0};
 }
 
-static void split_body(splitter *s, const redc_op *nest) {
-  redc_value *step = redc_index(&s->b, 0);
-  if (s->place.schedule.batch > 1) {
-    redc_op *batch =
-        redc_open_for(&s->b, step, redc_index(&s->b, s->place.schedule.batch), 1, (redc_values){0});
-    batch->attributes[REDC_ATTR_UNROLL] = s->place.schedule.batch;
-    step = redc_indices(batch).items[0];
-  }
+static void split_step(splitter *s, const redc_op *nest, redc_value *step) {
   find_rows(s, nest, step);
   s->owner = redc_binary(&s->b, REDC_OP_AND, s->place.active,
                          redc_binary_by(&s->b, REDC_OP_EQ, s->place.member, 0));
@@ -339,6 +343,34 @@ static void split_body(splitter *s, const redc_op *nest) {
     with_whole_vectors(s, split_ops, nest);
   else
     split_ops(s, nest);
+}
+
+// A loop over the rows that a team takes. `rider` may be null.
+static void split_steps(splitter *s, const redc_op *nest, redc_rider *rider) {
+  redc_builder *b = &s->b;
+  const redc_schedule *schedule = &s->place.schedule;
+  redc_value *steps = redc_index(b, schedule->batch);
+  if (schedule->parts)
+    steps =
+        redc_binary_by(b, REDC_OP_FLOORDIV,
+                       redc_binary_by(b, REDC_OP_ADD, redc_point_count(nest), schedule->parts - 1),
+                       schedule->parts);
+  if (rider) {
+    rider->place = &s->place;
+    rider->part = redc_team_number(b, &s->place);
+    rider->exists = team_exists(s);
+  }
+  redc_op *loop = redc_open_for(b, redc_index(b, 0), steps, 1,
+                                rider ? redc_rider_identity(s->module, rider) : (redc_values){0});
+  loop->attributes[REDC_ATTR_UNROLL] = schedule->batch;
+  redc_values carried = redc_indices(loop);
+  split_step(s, nest, carried.items[0]);
+  if (rider) {
+    redc_finish_ride(b, rider,
+                     redc_yield(b, redc_ride(b, rider, carried.items[0],
+                                             redc_slice(carried, 1, carried.count - 1))));
+    redc_remove(rider->nest);
+  }
 }
 
 void redc_split(redc_pass *pass, redc_op *nest) {
@@ -361,6 +393,11 @@ void redc_split(redc_pass *pass, redc_op *nest) {
   s.place = redc_find_place(&s.b, &schedule);
   s.row_count = s.place.geometry.kept_slots;
   s.rows = REDC_ARRAY(pass->module->arena, slot, s.row_count);
-  split_body(&s, nest);
+  redc_rider rider;
+  if (schedule.batch > 1 || schedule.parts)
+    split_steps(&s, nest,
+                schedule.rider && redc_find_rider(nest, &schedule, &rider) ? &rider : NULL);
+  else
+    split_step(&s, nest, redc_index(&s.b, 0));
   redc_remove(nest);
 }

@@ -193,8 +193,13 @@ static void describe_streams(redc_module *module, redc_summary *summary, const r
   redc_problem *problem = &summary->problem;
   redc_table reader = redc_table_in(module); // from a buffer to a load of it
   REDC_WALK (op, nest->regions[0]) {
-    if (op->code != REDC_OP_LOAD || !redc_is_stream(summary, op))
+    if (op->code != REDC_OP_LOAD)
       continue;
+    if (!redc_is_stream(summary, op)) {
+      problem->shared_bytes +=
+          varies_in(redc_operand(op, 1), sweep_of(op)) ? redc_type_bytes(redc_result(op)->type) : 0;
+      continue;
+    }
     const redc_op *earlier = redc_get(&reader, redc_operand(op, 0));
     problem->rereads |= earlier && sweep_of(earlier) != sweep_of(op);
     problem->stream_bytes += earlier ? 0 : redc_type_bytes(redc_result(op)->type);

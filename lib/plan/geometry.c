@@ -94,6 +94,8 @@ const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
     return redc_format(arena,
                        "%d rows of %d threads, padded, make a block of %d threads; the limit is %d",
                        schedule->rows, schedule->threads, g.block, REDC_MAX_BLOCK);
+  if (schedule->parts && (schedule->layout != REDC_LAYOUT_ROW || schedule->blocks > 1))
+    return "only row teams within a block or a cluster can take rows in parts";
   if (problem->ragged && g.kept_slots > 1)
     return "rows of different lengths cannot share a vector";
   if (schedule->peel && (!problem->peelable || schedule->layout != problem->contiguous))

@@ -9,6 +9,7 @@
 enum {
   FILLING_THREADS = 1024, // on one multiprocessor
   BYTES_IN_FLIGHT = 64,   // for one thread
+  MAX_SMALL_STATE = 40,   // bytes of accumulators in one thread
   MAX_UNROLL = 8,
   RESIDENT_BYTES = 128, // of a row that one thread keeps in registers
   UNPACKED_VALUES = 32, // the most that it keeps as f32
@@ -20,6 +21,8 @@ enum {
   MAX_PARTIALS = 4096,
   MIN_PEELED_BYTES = 256, // in shorter rows the ends outweigh the body
   MAX_PACKED_LOADS = 8,
+  ROWS_PER_PART = 8,
+  MAX_PARTS = 1 << 20,
   LINE_BYTES = 128,
   MANY_ROWS = 1 << 16, // what a batch-invariant plan assumes
 };
@@ -51,9 +54,15 @@ static int widest_vector(const redc_problem *problem) {
   return REDC_MAX_TILE_BYTES / problem->element_bytes;
 }
 
-// Half of what the GPU can hold, so that each thread has registers for twice the loads.
+static bool has_large_state(const planner *p) {
+  int results = p->schedule->layout == REDC_LAYOUT_COLUMN ? p->schedule->vector : 1;
+  return p->problem.state_bytes * results > MAX_SMALL_STATE;
+}
+
+// Half of what the GPU can hold, so that each thread has registers for twice the loads, and half
+// again if its accumulators need as many.
 static int64_t threads_to_fill(const planner *p) {
-  return (int64_t)p->target->multiprocessors * FILLING_THREADS;
+  return (int64_t)p->target->multiprocessors * FILLING_THREADS / (has_large_state(p) ? 2 : 1);
 }
 
 // How many loads of each stream a thread should have in flight.
@@ -69,7 +78,7 @@ static bool packs_rows(const planner *p) {
   const redc_schedule *s = p->schedule;
   int widest = widest_vector(problem);
   bool is_free = s->threads <= 1 && s->blocks <= 1 && s->cluster <= 1 &&
-                 !problem->batch_invariant && (!s->vector || s->vector == widest);
+                 !problem->batch_invariant && s->vector != 1;
   return is_free && problem->dense_rows && problem->aligned < widest &&
          problem->length / redc_gcd(problem->length, widest) <= MAX_PACKED_LOADS;
 }
@@ -178,25 +187,25 @@ static bool may_use_blocks(const redc_problem *problem) {
 // Shares a row among blocks where one block each would leave the GPU idle. They all run at once.
 static void choose_spread(planner *p, int64_t groups, int64_t block) {
   redc_schedule *s = p->schedule;
-  int64_t useful = redc_ceil_div(pieces(p), (int64_t)s->threads * depth(p));
-  int64_t spread =
-      redc_clamp(redc_min(threads_to_fill(p) / block / groups, useful), 1, MAX_PARTIALS);
-  // A cluster combines sooner than the grid, which is worth running on half the blocks.
+  int64_t useful = redc_ceil_div(pieces(p), (int64_t)s->threads * depth(p)),
+          room = threads_to_fill(p) / block / groups;
+  int64_t blocks = redc_clamp(redc_min(room, useful), 1, MAX_PARTIALS);
+  // Each cluster must fit in one part of the GPU, so clusters cannot fill all of it at once.
+  int64_t cluster = redc_min(
+      redc_min(useful, redc_power_of_two_down(4 * threads_to_fill(p) / (5 * block * groups))),
+      PORTABLE_CLUSTER);
+  // A cluster combines sooner than the grid. That is worth half the blocks if the launch is brief,
+  // or if the last block would have many results to gather.
+  bool is_worth_it =
+      2 * cluster >= blocks - 1 && (blocks == useful || s->layout == REDC_LAYOUT_COLUMN);
   bool in_cluster = (p->problem.reduces || p->problem.scans) && p->target->max_cluster > 1 &&
-                    (spread <= (spread == useful ? 2 : 1) * (int64_t)PORTABLE_CLUSTER ||
-                     !may_use_blocks(&p->problem));
-  // But clusters must each fit in one part of the GPU, so they cannot fill all of it at once.
-  in_cluster &=
-      5 * spread * groups * block <= 4 * threads_to_fill(p) || !may_use_blocks(&p->problem);
-  if (spread > 1 && !s->blocks && !s->cluster) {
-    if (in_cluster)
-      s->cluster = (int)redc_min(spread == useful ? spread : redc_power_of_two_down(spread),
-                                 PORTABLE_CLUSTER);
-    else if (may_use_blocks(&p->problem))
-      s->blocks = (int)spread;
-    if (s->cluster || s->blocks)
+                    (is_worth_it || !may_use_blocks(&p->problem));
+  if (!s->blocks && !s->cluster) {
+    s->cluster = in_cluster ? (int)cluster : 1;
+    s->blocks = !in_cluster && may_use_blocks(&p->problem) ? (int)blocks : 1;
+    if (s->cluster * s->blocks > 1)
       because(p, "there are too few rows to fill the GPU, so %d blocks share each",
-              s->cluster + s->blocks);
+              s->cluster * s->blocks);
   }
   choose(&s->blocks, 1);
   choose(&s->cluster, 1);
@@ -222,8 +231,11 @@ static void plan_row_team(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->rows), wanted = wanted_threads(p);
   int64_t keepers = threads_to_keep(p, most);
-  if (keepers > (s->threads ? s->threads : most))
-    choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(SMALL_BLOCK, most));
+  // Small blocks mix on a multiprocessor, so that some load while others compute.
+  int64_t per_block =
+      keepers <= (int64_t)PORTABLE_CLUSTER * SMALL_BLOCK / 2 ? SMALL_BLOCK / 2 : SMALL_BLOCK;
+  if (keepers > (s->threads ? s->threads : redc_min(MAX_TEAM, most)))
+    choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(per_block, most));
   wanted = s->cluster > 1 && keepers ? keepers : wanted;
   int64_t spread = redc_max(s->cluster, 1) * redc_max(s->blocks, 1),
           count = redc_ceil_div(pieces(p), spread);
@@ -255,9 +267,10 @@ static void plan_column_team(planner *p) {
          redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted), most / 2), least), 1, most));
   if (s->threads > 1) {
     int64_t limit = redc_power_of_two_down(REDC_MAX_BLOCK / redc_power_of_two_up(s->threads));
-    choose(&s->rows, redc_min(redc_max(across, redc_min(SMALL_BLOCK / s->threads,
-                                                        redc_power_of_two_up(teams(p)))),
-                              limit));
+    choose(&s->rows,
+           redc_min(redc_max(across, redc_min(redc_min(SMALL_BLOCK / s->threads, REDC_WARP_SIZE),
+                                              redc_power_of_two_up(teams(p)))),
+                    limit));
   }
   int64_t rows = s->rows ? s->rows : SMALL_BLOCK;
   choose_spread(p, redc_ceil_div(teams(p), rows), redc_max(rows * s->threads, REDC_WARP_SIZE));
@@ -276,9 +289,11 @@ static void choose_unroll(planner *p) {
                                                   : REDC_KEEP_VALUES);
   bool is_one_wave = teams(p) * s->threads * s->blocks * s->cluster <= threads_to_fill(p);
   int64_t loads = is_one_wave ? 2 * depth(p) : depth(p);
+  if (p->problem.fields > 1 && !has_large_state(p))
+    loads = redc_min(loads, UNPACKED_VALUES / s->vector);
   bool all_at_once =
       keeps || (p->problem.length_bounded &&
-                count * s->run <= (p->problem.fields > 1 ? loads + 1 : 2 * (int64_t)depth(p)));
+                count * s->run <= (p->problem.fields > 1 ? loads : 2 * (int64_t)depth(p)));
   choose(&s->unroll, all_at_once ? count : redc_min(count, redc_max(loads / s->run, 1)));
   if (p->problem.rereads)
     because(p, keeps ? "the row stays in registers between sweeps"
@@ -320,15 +335,30 @@ static void choose_rows(planner *p) {
     because(p, "one row is too little to have in flight, so a team takes %d", s->batch);
 }
 
+// Rows a whole number of vectors apart have the same head. A team that takes such rows loads what
+// all rows share once, and that matters because those loads are not aligned.
+static void choose_parts(planner *p) {
+  redc_schedule *s = p->schedule;
+  bool pays = s->peel && s->layout == REDC_LAYOUT_ROW && p->problem.shared_bytes &&
+              s->serial == 1 && s->blocks * s->cluster * s->batch == 1;
+  int64_t parts =
+      redc_round_up(redc_max(p->problem.rows / ROWS_PER_PART, threads_to_fill(p) / s->threads),
+                    (int64_t)s->vector * s->rows);
+  if (pays && p->problem.rows_bounded && !p->problem.batch_invariant &&
+      p->problem.rows >= 2 * parts)
+    choose(&s->parts, redc_min(parts, MAX_PARTS));
+}
+
 // Left alone, ptxas saves registers by delaying loads, or spends so many that a block fewer fits.
 static void choose_occupancy(planner *p) {
   redc_schedule *s = p->schedule;
-  int block = redc_geometry_of(s).block;
-  bool holds_much = s->unroll * s->run * s->vector * p->problem.stream_bytes >
-                    (s->resident ? 1.5 : 1.25) * BYTES_IN_FLIGHT;
-  bool has_room = p->problem.state_bytes * redc_geometry_of(s).kept_slots <= BYTES_IN_FLIGHT / 2;
-  if (holds_much && has_room && (s->resident || s->serial > 1))
-    choose(&s->occupancy, redc_min(FILLING_THREADS / block, MAX_RESIDENT_BLOCKS));
+  int points = s->layout == REDC_LAYOUT_PACKED ? redc_geometry_of(s).kept_slots * s->run
+                                               : s->unroll * s->run * s->vector;
+  bool holds_much = points * p->problem.stream_bytes > (s->resident ? 1.5 : 1.25) * BYTES_IN_FLIGHT;
+  bool loops = s->serial > 1 && (holds_much || p->problem.fields > 1);
+  int64_t threads = threads_to_fill(p) / p->target->multiprocessors / (s->parts ? 2 : 1);
+  if (loops || (holds_much && (s->resident || s->layout == REDC_LAYOUT_PACKED)))
+    choose(&s->occupancy, redc_clamp(threads / redc_geometry_of(s).block, 1, MAX_RESIDENT_BLOCKS));
 }
 
 static void describe(planner *p) {
@@ -364,7 +394,13 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
   choose_unroll(&p);
   choose_rows(&p);
   describe(&p);
+  choose_parts(&p);
   choose_occupancy(&p);
+  // Only for what is read once, in whole lines. Beside stores it costs more than it saves.
+  choose(&schedule->stream, problem->sweeps == 1 && !problem->stores && !problem->shared_bytes &&
+                                !problem->ordered && schedule->layout != REDC_LAYOUT_PACKED &&
+                                schedule->vector == widest_vector(problem) &&
+                                (schedule->threads > 1 || schedule->layout == REDC_LAYOUT_COLUMN));
 }
 
 bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,
@@ -385,4 +421,35 @@ int64_t redc_plan_widening(const redc_problem *problem, const redc_target *targe
                           (int64_t)target->multiprocessors * LINE_BYTES * 4)
     parts *= 2;
   return problem->length >= 64 * parts && problem->rows * problem->length >= 1 << 20 ? parts : 1;
+}
+
+bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
+                    const redc_target *target, redc_schedule *schedule) {
+  int vector = widest_vector(rows);
+  int64_t count = rows->length / vector;
+  if (rows->contiguous != REDC_LAYOUT_ROW || rows->aligned < vector || !rows->length_bounded ||
+      rows->scans || columns->contiguous != REDC_LAYOUT_COLUMN || count < REDC_WARP_SIZE)
+    return false;
+  // A thread's accumulators take as many registers as its loads in flight.
+  int64_t least = redc_ceil_div(rows->length * columns->state_bytes, BYTES_IN_FLIGHT);
+  int threads = fit_team(count, redc_clamp(least, REDC_WARP_SIZE, MAX_TEAM),
+                         redc_min(redc_max(least / 2, REDC_WARP_SIZE), MAX_TEAM), MAX_TEAM);
+  int per_multiprocessor = MAX_TEAM / threads, most = target->multiprocessors * per_multiprocessor,
+      parts = most;
+  if (least > 2 * (int64_t)MAX_TEAM || rows->rows < (int64_t)ROWS_PER_PART * most)
+    return false;
+  // Parts that divide the rows need no mask.
+  while (rows->rows % parts && 8 * parts > 7 * most)
+    parts--;
+  *schedule = (redc_schedule){.threads = threads,
+                              .rows = 1,
+                              .blocks = 1,
+                              .cluster = 1,
+                              .parts = rows->rows % parts ? most : parts,
+                              .rider = 1,
+                              .occupancy = per_multiprocessor};
+  schedule->batch = (int)redc_clamp(
+      2 * (int64_t)BYTES_IN_FLIGHT / (redc_ceil_div(count, threads) * vector * rows->stream_bytes),
+      1, 4);
+  return true;
 }

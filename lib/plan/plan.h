@@ -21,6 +21,7 @@ typedef struct {
   int state_bytes;        // of the largest sweep's accumulators
   int element_bytes;      // of the lead
   int stream_bytes;       // read at each point, by the loads that no other point shares
+  int shared_bytes;       // read at each point by loads that all rows share
   redc_layout contiguous; // which way the lead is; REDC_LAYOUT_UNPLANNED for neither
   int aligned;            // elements in a load that is sure to be aligned
   bool peelable;          // skipping a head makes whole vectors aligned
@@ -32,6 +33,8 @@ typedef struct {
   redc_layout layout;
   int vector, unroll, threads, rows, blocks, cluster;
   redc_warp_method warp;
+  int parts; // 0, or the teams in all: each then takes rows that far apart, `batch` at a time
+  int rider; // 1 if the next nest shares the launch: see passes/rider.h
   int batch; // rows that a team takes one after another
   int run;   // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
   int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
@@ -71,5 +74,10 @@ bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *
 // Into how many interleaved parts to cut the rows of a dense matrix of `columns` columns, which
 // then make one wider matrix; 1 to leave it.
 int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target);
+
+// Fills in a row nest's schedule so that a nest which reduces the same data down its columns can
+// ride with it, or says that it should not.
+bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
+                    const redc_target *target, redc_schedule *schedule);
 
 #endif

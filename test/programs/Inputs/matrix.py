@@ -146,6 +146,9 @@ def large():
         ("softmax", {"M": 2, "N": 70_001}, "bf16"),
         ("softmax", {"M": 1, "N": 600_000}, "f32"),
         ("clip_gradient", {"N": 600_000}, "f32"),
+        ("layer_norm", {"M": 40_000, "N": 131}, "bf16"),
+        ("layer_norm_backward", {"M": 8448, "N": 320}, "f32"),
+        ("rms_norm_backward", {"M": 17_001, "N": 264}, "bf16"),
         ("batch_norm", {"M": 40_000, "C": 8}, "f32"),
     ]:
         line(EXAMPLES / f"{name}.red", sizes, f"-D T={element}")
