@@ -38,6 +38,13 @@ typedef struct {
   const sim_event *sent; // follows the sends that have not been waited for
 } sim_inbox;
 
+// That a search from one event came to another. Many threads ask about the same block in turn.
+typedef struct {
+  const sim_event *from, *found;
+} sim_finding;
+
+enum { SIM_FINDINGS = 4096 };
+
 // One allocation. Its history is kept for each granule, the smallest element that lies in it.
 typedef struct {
   uint8_t *data;
@@ -163,11 +170,10 @@ typedef struct {
   int cluster_size;
   sim_block *blocks; // of the cluster that is running
 
-  // For searches among events: a stack, a count, and the last that succeeded.
+  // For searches among events: a stack, a count, and what they found.
   REDC_LIST(const sim_event *) pending;
   uint64_t search;
-  const sim_event *proven_from;
-  sim_stamp proven;
+  sim_finding *findings; // SIM_FINDINGS of them, by the block that made the access
 } sim_machine;
 
 static inline int sim_attribute(const redc_op *op, redc_attribute attribute) {

@@ -50,8 +50,10 @@ static bool covers(const sim_machine *m, const sim_event *event, sim_stamp stamp
 }
 
 static bool has_seen(sim_machine *m, const sim_event *seen, sim_stamp stamp) {
-  if (seen && seen == m->proven_from && stamp.thread == m->proven.thread &&
-      stamp.time == m->proven.time)
+  if (!m->findings)
+    m->findings = REDC_ARRAY(m->launch_arena, sim_finding, SIM_FINDINGS);
+  sim_finding *last = &m->findings[stamp.thread / m->block_size % SIM_FINDINGS];
+  if (seen && seen == last->from && last->found->time > stamp.time && covers(m, last->found, stamp))
     return true;
   m->search++;
   m->pending.count = 0;
@@ -61,8 +63,7 @@ static bool has_seen(sim_machine *m, const sim_event *seen, sim_stamp stamp) {
     if (!event || event->time <= stamp.time || event->search == m->search)
       continue;
     if (covers(m, event, stamp)) {
-      m->proven_from = seen;
-      m->proven = stamp;
+      *last = (sim_finding){seen, event};
       return true;
     }
     event->search = m->search;

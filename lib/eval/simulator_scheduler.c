@@ -339,7 +339,7 @@ static bool run_grid(sim_machine *m) {
 bool redc_sim_launch(sim_machine *m, const redc_op *nest_or_launch) {
   m->launch = nest_or_launch;
   m->launch_time = ++m->now;
-  m->proven_from = NULL;
+  m->findings = NULL;
   m->launch_arena = redc_arena_create();
   bool succeeded = shape_grid(m, nest_or_launch) && (!m->grid || run_grid(m));
   redc_arena_destroy(m->launch_arena);
