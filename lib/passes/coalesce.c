@@ -55,14 +55,19 @@ typedef struct {
   redc_value *index, *begin, *extent;
 } digit;
 
-static digit digit_for(redc_builder *b, redc_value *index) {
+static digit digit_for(redc_builder *b, redc_facts *facts, redc_value *index) {
   redc_value *begin = NULL, *end = NULL;
   redc_index_bounds(index, &begin, &end);
   if (!begin)
     return (digit){index, redc_index(b, 0), end};
   // Not max(end - begin, 0): the difference of wild bounds can wrap.
-  return (digit){index, begin,
-                 redc_binary(b, REDC_OP_SUB, redc_binary(b, REDC_OP_MAX, end, begin), begin)};
+  redc_value *extent = redc_binary(b, REDC_OP_SUB, redc_binary(b, REDC_OP_MAX, end, begin), begin);
+  // Loaded bounds are clipped on one side each, so the extent's limit must be spelled out.
+  redc_range points = redc_range_of(facts, index);
+  if (points.low >= 0 && points.high < REDC_MAX_SIZE - 1 &&
+      redc_range_of(facts, extent).high >= REDC_MAX_SIZE)
+    extent = redc_binary_by(b, REDC_OP_MIN, extent, points.high + 1);
+  return (digit){index, begin, extent};
 }
 
 static void define_digits(redc_module *module, redc_op *loop, const digit *digits, int count) {
@@ -93,7 +98,7 @@ static void flatten(redc_module *module, redc_op *loop) {
   digit *digits = REDC_ARRAY(module->arena, digit, indices.count);
   redc_value *points = redc_index(&b, 1);
   for (int i = 0; i < indices.count; i++) {
-    digit next = digit_for(&b, indices.items[i]);
+    digit next = digit_for(&b, &facts, indices.items[i]);
     digits[i == fastest ? indices.count - 1 : i - (i > fastest)] = next;
     points = redc_binary(&b, REDC_OP_MUL, points, next.extent);
   }
