@@ -16,8 +16,17 @@ static bool has_counters(const redc_kernel *kernel) {
   return false;
 }
 
+// Lowering these may yet add temporaries and counters.
+static bool is_too_early(const redc_kernel *kernel) {
+  REDC_WALK (op, kernel->body)
+    if (op->code == REDC_OP_NEST ||
+        (op->code == REDC_OP_TEAM_REDUCE && op->attributes[REDC_ATTR_BLOCKS] > 1))
+      return true;
+  return false;
+}
+
 void redc_assign_workspace(redc_pass *pass, redc_op *variant) {
-  if (redc_count_ops(variant, REDC_OP_NEST) || redc_count_ops(variant, REDC_OP_WORKSPACE))
+  if (is_too_early(pass->kernel) || redc_count_ops(variant, REDC_OP_WORKSPACE))
     return;
   redc_value *offset =
       redc_constant(pass->module, REDC_I64,
