@@ -50,7 +50,8 @@ static void construct_signature(redc_constructor *c, const redc_checked_kernel *
     c->b.location = tensor->location;
     if (tensor->overwrites)
       redc_build_op(&c->b, REDC_OP_OVERWRITES,
-                    REDC_VALUES(c->tensors[i], c->tensors[tensor->overwrites->id]));
+                    REDC_VALUES(c->tensors[i], c->tensors[tensor->overwrites->id]))
+          ->attributes[REDC_ATTR_UNPROTECTED] = true;
   }
 }
 

@@ -89,6 +89,7 @@ typedef struct {
   X(COHERENT, "coherent")                                                                          \
   X(GLOBAL, "global")                                                                              \
   X(RELAXED, "relaxed")                                                                            \
+  X(UNPROTECTED, "unprotected")                                                                    \
   X(BYTES, "bytes")                                                                                \
   X(SLOT, "slot")
 

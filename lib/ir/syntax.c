@@ -22,6 +22,7 @@ bool redc_is_flag(redc_attribute attribute) {
   case REDC_ATTR_STREAM:
   case REDC_ATTR_COHERENT:
   case REDC_ATTR_GLOBAL:
+  case REDC_ATTR_UNPROTECTED:
   case REDC_ATTR_RELAXED: return true;
   default: return false;
   }

@@ -41,6 +41,7 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   case REDC_ATTR_GLOBAL: return code == REDC_OP_BARRIER;
   case REDC_ATTR_RELAXED: return code == REDC_OP_CLUSTER_ARRIVE;
   case REDC_ATTR_BYTES: return code == REDC_OP_GUARD_ALIGNED || code == REDC_OP_INBOX_OPEN;
+  case REDC_ATTR_UNPROTECTED: return code == REDC_OP_OVERWRITES;
   case REDC_ATTR_SLOT: return code == REDC_OP_EXTRACT;
   default: // the rest describe a schedule
     return op->regions[0] || is_team_op(code) || code == REDC_OP_WARP_REDUCE ||
@@ -61,6 +62,7 @@ static int attribute_limit(const redc_verifier *v, redc_attribute attribute) {
   case REDC_ATTR_BLOCK: return REDC_MAX_BLOCK;
   case REDC_ATTR_ROWS: return REDC_MAX_BLOCK * REDC_MAX_TILE_BYTES;
   case REDC_ATTR_CLUSTER: return v->target->max_cluster;
+  case REDC_ATTR_SERIAL: return INT32_MAX;
   case REDC_ATTR_OCCUPANCY: return MAX_OCCUPANCY;
   case REDC_ATTR_BYTES:
     return v->op->code == REDC_OP_INBOX_OPEN ? v->target->shared_bytes : MAX_GUARDED_BYTES;

@@ -237,7 +237,8 @@ static void write_op(writer *w, const redc_op *op) {
   case REDC_OP_OUTPUT: write_tensor(w, op); break;
   case REDC_OP_OVERWRITES: {
     const char *output = argument_name(w, op, 0), *input = argument_name(w, op, 1);
-    redc_append(w->text, "%soverwrites %s %s\n", w->indent, output, input);
+    if (!op->attributes[REDC_ATTR_UNPROTECTED])
+      redc_append(w->text, "%soverwrites %s %s\n", w->indent, output, input);
     break;
   }
   case REDC_OP_REQUIRE: write_require(w, op); break;

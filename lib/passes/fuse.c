@@ -202,6 +202,7 @@ static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op 
   }
   redc_explain(pass, guest, "fused with %s: %s", host->name,
                f.depends ? "it reads that at its own kept indices" : "they read the same rows");
+  redc_unprotect_inputs(pass);
   move_guest(&f);
   return true;
 }
@@ -280,6 +281,8 @@ void redc_fuse(redc_pass *pass, redc_op *variant) {
       find_host(pass, &facts, nest, nest->previous);
   }
   for (int i = 0; i < waiting.count; i++) {
+    if (!can_wait(pass->module, waiting.items[i])) // others have joined it meanwhile
+      continue;
     split_grouped_index(pass->module, &facts, waiting.items[i]);
     find_host(pass, &facts, waiting.items[i], variant->regions[0]->last);
   }

@@ -49,6 +49,7 @@ static void inline_into(redc_pass *pass, redc_op *write, redc_op *consumer) {
                  redc_operand(write, 0)->op->name);
     return;
   }
+  redc_unprotect_inputs(pass);
   redc_replace_each(pass->module, consumer, REDC_OP_READ, copy_producer, write);
   redc_simplify_inside(pass->module, consumer);
 }

@@ -1,7 +1,8 @@
 // protect-inputs: keeps the promise of `overwrites`, that reads of the input see its old values.
 //
 // Writing in place is safe if each element of the input is last read by the thread that then writes
-// it. Otherwise the output is written to a temporary, which a last nest copies.
+// it. Otherwise the output is written to a temporary, which a last nest copies. Until then
+// the op is {unprotected}, and the kernel is right only when the two are apart.
 #include "passes/nests.h"
 #include "passes/passes.h"
 
@@ -72,19 +73,33 @@ static void write_through_temporary(redc_module *module, redc_op *variant, redc_
 
 static redc_op *write_to(const redc_op *variant, const redc_value *buffer) {
   REDC_WALK (op, variant->regions[0])
-    if (op->code == REDC_OP_WRITE && redc_operand(op, 0) == buffer)
+    if (redc_writes_memory(op) && redc_operand(op, 0) == buffer)
       return op;
   return NULL;
 }
 
+static void protect(redc_pass *pass, redc_op *variant, redc_op *overwrites) {
+  redc_value *output = redc_operand(overwrites, 0), *input = redc_operand(overwrites, 1);
+  redc_op *write = write_to(variant, output);
+  if (write && write->code != REDC_OP_WRITE) // too late: its subscripts are gone
+    return;
+  overwrites->attributes[REDC_ATTR_UNPROTECTED] = false;
+  if (!write || is_safe_in_place(pass->module, variant, input, write))
+    return;
+  redc_explain(pass, redc_enclosing(write, REDC_OP_NEST),
+               "%s is copied into place at the end: another thread may still need the old %s",
+               output->op->name, input->op->name);
+  write_through_temporary(pass->module, variant, write);
+}
+
 void redc_protect_inputs(redc_pass *pass, redc_op *variant) {
-  REDC_EACH_OP (op, pass->kernel->body) {
-    redc_op *write = op->code == REDC_OP_OVERWRITES ? write_to(variant, redc_operand(op, 0)) : NULL;
-    if (!write || is_safe_in_place(pass->module, variant, redc_operand(op, 1), write))
-      continue;
-    redc_explain(pass, redc_enclosing(write, REDC_OP_NEST),
-                 "%s is copied into place at the end: another thread may still need the old %s",
-                 redc_operand(op, 0)->op->name, redc_operand(op, 1)->op->name);
-    write_through_temporary(pass->module, variant, write);
-  }
+  REDC_EACH_OP (op, pass->kernel->body)
+    if (op->code == REDC_OP_OVERWRITES)
+      protect(pass, variant, op);
+}
+
+void redc_unprotect_inputs(redc_pass *pass) {
+  REDC_EACH_OP (op, pass->kernel->body)
+    if (op->code == REDC_OP_OVERWRITES)
+      op->attributes[REDC_ATTR_UNPROTECTED] = true;
 }

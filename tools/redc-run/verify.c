@@ -207,7 +207,18 @@ static bool run_and_judge(trial *t) {
 
 // ---- A kernel ----
 
-static bool can_run_in_place(const redc_subject *subject) {
+static bool is_unprotected(const redc_module *module, const char *kernel) {
+  for (int i = 0; i < module->kernels.count; i++)
+    REDC_EACH_OP (op, module->kernels.items[i]->body)
+      if (op->attributes[REDC_ATTR_UNPROTECTED] && !strcmp(module->kernels.items[i]->name, kernel))
+        return true;
+  return false;
+}
+
+static bool can_run_in_place(const redc_session *session, const redc_subject *subject) {
+  if (session->job->device == REDC_ON_SIMULATOR &&
+      is_unprotected(session->module, subject->binding.call.kernel))
+    return false;
   for (int i = 0; i < subject->binding.call.argument_count; i++)
     if (subject->binding.call.arguments[i].overwrites >= 0)
       return true;
@@ -228,7 +239,7 @@ static bool run_trial(trial *t) {
   if (!prepare(t))
     return false;
   bool is_right = run_and_judge(t);
-  if (is_right && can_run_in_place(t->subject)) {
+  if (is_right && can_run_in_place(t->session, t->subject)) {
     t->is_in_place = true;
     is_right = run_and_judge(t);
   }
@@ -244,7 +255,7 @@ static void announce(const redc_session *session, const redc_subject *subject, i
   printf("%s%s: %s %s%s%s%s\n", subject->binding.call.kernel,
          sizes_text(session->arena, &subject->binding.call), compares ? "ok" : "ran",
          place_text(session), rounds > 1 ? ", on random and exact inputs" : "",
-         compares && can_run_in_place(subject) ? ", also in place" : "",
+         compares && can_run_in_place(session, subject) ? ", also in place" : "",
          subject->kernel ? "" : ", with no source to compare with");
 }
 
