@@ -51,12 +51,14 @@ check_format() {
 }
 
 # The tests' C files are not in the build, so clang-tidy guesses their flags from other files.
+# Assertions are on, to tell the analyzer what holds.
 check_tidy() {
   sources -name '*.c' | xargs -0 -n 4 -P "$(nproc)" "clang-tidy$suffix" --quiet -p build \
-    --extra-arg={-I"$PWD",-I"$PWD/lib",-I"$PWD/include"}
+    --extra-arg={-UNDEBUG,-I"$PWD",-I"$PWD/lib",-I"$PWD/include"}
 }
 
 install_llvm_packages llvm-22-tools clang-format-22 clang-tidy-22
+install_packages git pkg-config
 install_python_tools
 build -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 PATH=$PWD/.venv/bin:${LLVM_DIR:+$LLVM_DIR/../../../bin:}$PATH
