@@ -33,4 +33,4 @@ foreach(part IN LISTS parts)
   add_subdirectory(${directory})
 endforeach()
 
-install(DIRECTORY include/redc TYPE INCLUDE)
+include(cmake/packages.cmake)

@@ -1,4 +1,4 @@
-// A manifest (docs/manifest.md), read and checked. Nothing here needs a GPU.
+// A kernel's manifest (docs/manifest.md) as tables. header/writer.c spells their fields in order.
 //
 // Expressions are lists of terms, each after its operands. A term's number counts through its
 // kernel's common scope and on through one variant's.
@@ -55,7 +55,7 @@ typedef struct {
   int grid; // a term
   int block, cluster, dynamic_shared;
   bool sets_max_dynamic_shared, sets_non_portable_cluster;
-  cuda_function function; // once it is loaded
+  struct CUfunc_st *function; // once it is loaded
 } redc_manifest_launch;
 
 // A variant, or what all of a kernel's variants have in common.
@@ -78,16 +78,5 @@ struct redc_runtime_kernel {
   REDC_LIST(redc_manifest_scope) variants;
   const redc_driver *driver; // once it is loaded
 };
-
-typedef struct {
-  int sm;
-  bool precise, batch_invariant;
-  REDC_LIST(const char *) defines;
-  REDC_LIST(redc_runtime_kernel) kernels;
-  const char *source; // or null
-} redc_manifest;
-
-bool redc_read_manifest(redc_arena *arena, const char *ptx, redc_manifest *manifest,
-                        redc_runtime_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 // Reads a manifest. After the first error every function still returns something harmless, so only
 // loops, and code that looks a position up, need to ask whether reading has failed.
-#include "runtime/manifest.h"
+#include "runtime/reader.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 // The public API: a manifest, joined to a module that the driver has loaded.
 #include "runtime/choice.h"
+#include "runtime/reader.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -145,21 +146,6 @@ redc_runtime_status redc_runtime_workspace_bytes(const redc_runtime_kernel *kern
   return redc_measure_workspace(&request, bytes, error) ? REDC_RUNTIME_OK : REDC_RUNTIME_REFUSED;
 }
 
-// The driver copies each parameter in its own width, which is the low bytes of a default's bits.
-static void point_at_parameters(const redc_request *request, const void **parameters) {
-  for (int i = 0; i < request->argument_count; i++) {
-    const redc_manifest_argument *argument = &request->kernel->arguments.items[i];
-    const void *const *data = &request->arguments[i].data;
-    if (argument->declared.role != REDC_RUNTIME_SCALAR)
-      *parameters++ = (const void *)data;
-    else
-      *parameters++ = *data ? *data : &argument->default_bits;
-  }
-  for (int i = 0; i < request->size_count; i++)
-    *parameters++ = &request->sizes[i];
-  *parameters = (const void *)&request->workspace;
-}
-
 redc_runtime_status redc_runtime_launch(const redc_runtime_kernel *kernel,
                                         const redc_runtime_argument *arguments, int argument_count,
                                         const int64_t *sizes, int size_count, void *workspace,
@@ -171,7 +157,7 @@ redc_runtime_status redc_runtime_launch(const redc_runtime_kernel *kernel,
   if (!redc_choose(&request, &choice, error))
     return REDC_RUNTIME_REFUSED;
   const void *parameters[REDC_MANIFEST_MAX_PARAMETERS];
-  point_at_parameters(&request, parameters);
+  redc_point_at_parameters(&request, parameters);
   for (int i = 0; i < choice.variant->launches.count; i++) {
     const redc_manifest_launch *launch = &choice.variant->launches.items[i];
     unsigned grid = redc_chosen_grid(&choice, launch);

@@ -51,6 +51,8 @@ substitutions = {
     "%python": "python3",
     "%cc": config.c_compiler,
     "%cmake": config.cmake,
+    "%llvm_dir": config.llvm_dir,
+    "%libclc": config.libclc,
     "%ptxas": tests / "Inputs/ptxas.sh",
 }
 config.substitutions += [(key, shlex.quote(str(value))) for key, value in substitutions.items()]

@@ -26,7 +26,7 @@ REDC_API void redc_options_destroy(redc_options *options);
 //   arch               sm_80 (the default), sm_90, sm_120, ...
 //   define, schedule   NAME=VALUE and KEY=VALUE,...; each call adds to the last
 //   kernel, name       the only kernel to compile, and the name that its symbols get
-//   emit               ptx (the default), llvm or ir
+//   emit               ptx (the default), llvm, ir or header
 //   precise, batch-invariant, explain, print-after-all   switches: the value is null
 REDC_API const char *redc_options_set(redc_options *options, const char *key, const char *value);
 

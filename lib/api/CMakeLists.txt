@@ -1,10 +1,8 @@
 # libredc: the only binary that holds LLVM.
 add_library(redc_library SHARED compile.c ../driver/options.c)
-set_target_properties(redc_library PROPERTIES
-  OUTPUT_NAME redc VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_libraries(redc_library PRIVATE redc_llvm redc_core)
+set_target_properties(redc_library PROPERTIES OUTPUT_NAME redc)
+target_link_libraries(redc_library PRIVATE redc_header redc_llvm redc_core)
 target_link_options(redc_library PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections,--as-needed,-Bsymbolic
   -static-libgcc $<$<CONFIG:Release>:LINKER:--strip-debug>)
-install(TARGETS redc_library)

@@ -3,6 +3,7 @@
 #include "ir/text.h"
 #include "manifest/manifest.h"
 #include "passes/pipeline.h"
+#include "runtime/header/writer.h"
 #include "llvm/backend.h"
 
 struct redc_compilation {
@@ -17,6 +18,11 @@ static bool emit(const redc_module *module, redc_emit_kind kind, redc_text *text
   switch (kind) {
   case REDC_EMIT_IR: redc_print_module(module, text); return true;
   case REDC_EMIT_LLVM: return redc_write_llvm(module, text, diagnostics);
+  case REDC_EMIT_HEADER: {
+    redc_text ptx = redc_text_in(module->arena);
+    return emit(module, REDC_EMIT_PTX, &ptx, diagnostics) &&
+           redc_write_header(module, ptx.chars, text, diagnostics);
+  }
   default:
     return redc_write_manifest(module, text, diagnostics) &&
            redc_write_ptx(module, text, diagnostics);

@@ -5,7 +5,7 @@
 #include "ir/ir.h"
 #include "redc/redc.h"
 
-typedef enum { REDC_EMIT_PTX, REDC_EMIT_LLVM, REDC_EMIT_IR } redc_emit_kind;
+typedef enum { REDC_EMIT_PTX, REDC_EMIT_LLVM, REDC_EMIT_IR, REDC_EMIT_HEADER } redc_emit_kind;
 
 // Set through redc_options_set, which checks each value.
 struct redc_options {
@@ -17,6 +17,9 @@ struct redc_options {
   bool precise, batch_invariant, explain, print_after_all;
   const char *passes; // null for the default pipeline; only redc-run sets it
 };
+
+// The newest target whose PTX such a GPU runs, or 0.
+int redc_native_target(int gpu_sm);
 
 // Reads `diagnostics->source`, which is .red or .rir text, and applies the options that shape a
 // module. Runs no pass. Null after an error.

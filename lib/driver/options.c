@@ -20,6 +20,13 @@ void redc_options_destroy(redc_options *options) {
     redc_arena_destroy(options->arena);
 }
 
+int redc_native_target(int gpu_sm) {
+  int newest = 0;
+  for (int i = 0; redc_target_at(i) && redc_target_at(i)->sm <= gpu_sm; i++)
+    newest = redc_target_at(i)->sm;
+  return newest;
+}
+
 static const char *set_arch(redc_options *options, const char *value) {
   redc_text known = redc_text_in(options->arena);
   const redc_target *target;
@@ -62,17 +69,18 @@ static const char *set_name(redc_options *options, const char *value) {
 }
 
 static const char *set_emit(redc_options *options, const char *value) {
-  static const char *const kinds[] = {
-      [REDC_EMIT_PTX] = "ptx", [REDC_EMIT_LLVM] = "llvm", [REDC_EMIT_IR] = "ir"};
+  static const char *const kinds[] = {[REDC_EMIT_PTX] = "ptx",
+                                      [REDC_EMIT_LLVM] = "llvm",
+                                      [REDC_EMIT_IR] = "ir",
+                                      [REDC_EMIT_HEADER] = "header"};
   for (int i = 0; i < REDC_COUNT(kinds); i++) {
     if (!strcmp(kinds[i], value)) {
       options->emit = (redc_emit_kind)i;
       return NULL;
     }
   }
-  if (!strcmp(value, "header"))
-    return "emitting a header is not built yet; emit ptx and load it with the runtime library";
-  return redc_format(options->arena, "cannot emit '%s'; the choices are ptx, llvm and ir", value);
+  return redc_format(options->arena, "cannot emit '%s'; the choices are ptx, llvm, ir and header",
+                     value);
 }
 
 static bool *find_switch(redc_options *options, const char *key) {

@@ -131,13 +131,12 @@ void redc_take_shared(redc_command *command) {
 static int native_target(const redc_command *command) {
   redc_driver driver;
   redc_runtime_error error;
-  int device, sm, newest = 0;
+  int device, sm;
   if (!redc_driver_load(&driver, &error) || !REDC_CUDA(&driver, &error, cuInit, 0) ||
       !REDC_CUDA(&driver, &error, cuDeviceGet, &device, 0) ||
       !redc_driver_sm(&driver, device, &sm, &error))
     redc_fail(command, REDC_EXIT_GPU, "--arch native needs a GPU: %s", error.message);
-  for (int i = 0; redc_target_at(i) && redc_target_at(i)->sm <= sm; i++)
-    newest = redc_target_at(i)->sm;
+  int newest = redc_native_target(sm);
   if (!newest)
     redc_fail(command, REDC_EXIT_GPU, "the GPU is sm_%d, and redc needs sm_%d or later", sm,
               redc_target_at(0)->sm);

@@ -1,3 +1,2 @@
 add_executable(redc-opt main.c)
 target_link_libraries(redc-opt PRIVATE redc_tool)
-install(TARGETS redc-opt)

@@ -4,6 +4,7 @@
 
 #include "gpu.h"
 #include "runtime/choice.h"
+#include "runtime/reader.h"
 
 typedef struct {
   size_t bytes;

@@ -12,14 +12,6 @@
 
 // ---- The device ----
 
-// PTX for an earlier target runs on a later GPU.
-static int target_for_gpu(const redc_gpu *gpu) {
-  int sm = 0;
-  for (int i = 0; redc_target_at(i) && redc_target_at(i)->sm <= redc_gpu_sm(gpu); i++)
-    sm = redc_target_at(i)->sm;
-  return sm;
-}
-
 static bool choose_device(redc_session *s, redc_gpu **gpu) {
   redc_job *job = s->job;
   if (s->ptx && job->device == REDC_ON_SIMULATOR)
@@ -38,7 +30,7 @@ static bool choose_device(redc_session *s, redc_gpu **gpu) {
   redc_options *options = job->command.options;
   if (job->command.native ||
       (job->device == REDC_ON_GPU && !options->sm && !redc_is_ir(s->input.source)))
-    options->sm = target_for_gpu(*gpu);
+    options->sm = redc_native_target(redc_gpu_sm(*gpu));
   return true;
 }
 

@@ -7,7 +7,7 @@
 static const char help[] = "usage: redc FILE [options]\n"
                            "Compiles a .red or .rir file, or standard input for -, to PTX.\n\n"
                            "  -o OUT               write there, not to standard output\n"
-                           "  --emit KIND          write ptx (the default), llvm or ir\n";
+                           "  --emit KIND          write ptx (the default), llvm, ir or header\n";
 
 // Gives the output's path, or null.
 static const char *read_arguments(redc_command *command) {

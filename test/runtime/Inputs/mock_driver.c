@@ -131,6 +131,11 @@ unsigned cuDevicePrimaryCtxRelease_v2(int device) {
   return 0;
 }
 
+unsigned cuCtxGetCurrent(cuda_context *context) {
+  *context = current;
+  return 0;
+}
+
 unsigned cuCtxSetCurrent(cuda_context context) {
   current = context;
   return 0;
@@ -143,9 +148,10 @@ unsigned cuCtxGetDevice(int *device) {
 
 unsigned cuModuleLoadDataEx(cuda_module *module, const void *ptx, unsigned count, unsigned *options,
                             void **values) {
-  REQUIRE(count == 2 && options[0] == REDC_CU_JIT_ERROR_LOG_BUFFER);
+  REQUIRE(!count || (count == 2 && options[0] == REDC_CU_JIT_ERROR_LOG_BUFFER));
   if (!strstr(ptx, ".version")) {
-    snprintf(values[0], (size_t)values[1], "Missing .version directive");
+    if (count)
+      snprintf(values[0], (size_t)values[1], "Missing .version directive");
     return INVALID_PTX;
   }
   const char *path = getenv("MOCK_PTX");
@@ -236,6 +242,7 @@ unsigned cuLaunchKernel(cuda_function function, unsigned grid, unsigned grid_y, 
                         unsigned block, unsigned block_y, unsigned block_z, unsigned shared,
                         cuda_stream stream, void **parameters, void **extra) {
   REQUIRE(grid >= 1 && grid <= INT32_MAX && block >= 1 && block <= 1024 && !extra);
+  REQUIRE(current || mock_on_launch);
   REQUIRE(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1);
   REQUIRE(shared <= 48 * 1024 || shared <= (unsigned)function->max_dynamic_shared);
   const char *name = function->name;
@@ -291,6 +298,12 @@ unsigned cuMemsetD8_v2(cuda_address to, unsigned char byte, size_t bytes) {
   return sticky;
 }
 
+unsigned cuMemsetD8Async(cuda_address to, unsigned char byte, size_t bytes, cuda_stream stream) {
+  REQUIRE(current);
+  memset(memory(to, bytes), byte, bytes);
+  return sticky;
+}
+
 // ---- Streams, graphs and events ----
 
 unsigned cuStreamCreate(cuda_stream *stream, unsigned flags) {
@@ -305,6 +318,11 @@ unsigned cuStreamDestroy_v2(cuda_stream stream) {
 unsigned cuStreamSynchronize(cuda_stream stream) {
   REQUIRE(!capturing);
   return sticky;
+}
+
+unsigned cuStreamIsCapturing(cuda_stream stream, unsigned *status) {
+  *status = capturing != NULL;
+  return 0;
 }
 
 unsigned cuStreamBeginCapture_v2(cuda_stream stream, unsigned mode) {

@@ -1,0 +1,29 @@
+# What is installed, and the files by which CMake, pkg-config and CPack find it.
+include(CMakePackageConfigHelpers)
+
+set_target_properties(redc_library PROPERTIES EXPORT_NAME compiler)
+set_target_properties(redc_runtime PROPERTIES EXPORT_NAME runtime)
+# A wheel cannot hold links, so there each library has only its plain name.
+if(NOT SKBUILD)
+  set_target_properties(redc_library redc_runtime PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
+install(TARGETS redc redc-opt redc-run redc_library redc_runtime EXPORT redcTargets
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/redc TYPE INCLUDE)
+
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/redc)
+write_basic_package_version_file(redcConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT redcTargets NAMESPACE redc:: DESTINATION ${package_directory})
+install(FILES cmake/redcConfig.cmake ${PROJECT_BINARY_DIR}/redcConfigVersion.cmake
+  DESTINATION ${package_directory})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX
+  BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig OUTPUT_VARIABLE pkgconfig_to_prefix)
+configure_file(cmake/redc.pc.in redc.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/redc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_SYSTEM_NAME linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

@@ -1,0 +1,42 @@
+// What the runtime's files take from the rest of redc, cut down to what a header needs.
+#ifndef REDC_RUNTIME_HEADER_PRELUDE_H
+#define REDC_RUNTIME_HEADER_PRELUDE_H
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define REDC_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define REDC_LIST(type)                                                                            \
+  struct {                                                                                         \
+    type const *items;                                                                             \
+    int count;                                                                                     \
+  }
+
+// A header's functions say only that they refuse, and not why.
+#define redc_runtime_fail(...) redc_refuse(sizeof(redc_unheard(__VA_ARGS__)))
+typedef struct redc_runtime_error redc_runtime_error;
+char redc_unheard(redc_runtime_error *error, const char *format, ...);
+
+static inline bool redc_refuse(size_t unused) {
+  (void)unused;
+  return false;
+}
+
+typedef struct redc_driver redc_driver;
+typedef struct redc_runtime_kernel redc_runtime_kernel;
+
+typedef struct {
+  const char *name, *element;
+  int role, rank;
+  bool has_default;
+} redc_runtime_parameter;
+
+typedef struct {
+  const void *data;
+  int rank;
+  const int64_t *extents, *strides;
+} redc_runtime_argument;
+
+#endif

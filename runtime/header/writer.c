@@ -1,0 +1,363 @@
+// A header is the runtime's own rule for choosing a variant, copied from its source; then the PTX,
+// each kernel's manifest as constant tables, and its four functions.
+//
+// The only source text outside strings is identifiers, and each has a prefix or a suffix.
+#include "runtime/header/writer.h"
+
+#include "runtime/reader.h"
+
+#include <inttypes.h>
+
+__asm__(".pushsection .rodata\n"
+        "redc_embedded_rule: .include \"" REDC_EMBEDDED "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char redc_embedded_rule[] __attribute__((visibility("hidden")));
+
+typedef struct {
+  redc_arena *arena;
+  redc_text *text;
+  const char *tag;    // stands for `redc` in the rule's names
+  const char *ptx;    // the name of its string
+  const char *symbol; // of the kernel being written
+  int tables;         // that this kernel has so far
+} writer;
+
+// ---- The rule ----
+
+#define CONSTANT(name) {#name, name}
+
+// What the rule needs of the compiler's own tables.
+static const struct {
+  const char *name;
+  int value;
+} constants[] = {
+    CONSTANT(REDC_BOOL),
+    CONSTANT(REDC_I64),
+    CONSTANT(REDC_F32),
+    CONSTANT(REDC_F64),
+    CONSTANT(REDC_RUNTIME_SCALAR),
+    CONSTANT(REDC_RUNTIME_OUTPUT),
+    CONSTANT(REDC_COUNTER_BYTES),
+    CONSTANT(REDC_MANIFEST_MAX_RANK),
+    CONSTANT(REDC_MANIFEST_MAX_TERMS),
+    CONSTANT(REDC_MANIFEST_MAX_PARAMETERS),
+};
+
+static const char *const op_names[] = {
+#define OP(name, ...) "REDC_OP_" #name,
+#include "ir/ops.def"
+#undef OP
+};
+
+static void write_constants(redc_text *text) {
+  redc_append(text, "typedef int redc_opcode, redc_element;\nenum {\n");
+  for (int i = 0; i < REDC_COUNT(constants); i++)
+    redc_append(text, "  %s = %d,\n", constants[i].name, constants[i].value);
+  for (redc_opcode code = 0; code < REDC_OP_COUNT; code++)
+    if (redc_info(code)->traits & REDC_TRAIT_ARITHMETIC)
+      redc_append(text, "  %s = %d,\n", op_names[code], code);
+  redc_append(text, "};\nstatic const struct {\n  int bytes, is_signed;\n} redc_elements[] = {\n");
+  for (redc_element e = 0; e < REDC_ELEMENT_COUNT; e++)
+    redc_append(text, "  {%d, %d}, // %s\n", redc_element_bytes(e), redc_is_signed(e),
+                redc_element_name(e));
+  redc_append(text, "};\n");
+}
+
+static bool starts_with(const char *text, const char *start) {
+  return !strncmp(text, start, strlen(start));
+}
+
+// Leaves out includes of redc's own files, and renames what starts with redc_ or REDC_.
+static void write_tagged(const writer *w, const char *at) {
+  while (*at) {
+    size_t length = redc_manifest_name_length(at);
+    if (starts_with(at, "#include \"")) {
+      at = strchr(at, '\n') + 1;
+    } else if (starts_with(at, "redc_") || starts_with(at, "REDC_")) {
+      redc_append(w->text, "%.4s%s%.*s", at, w->tag + 4, (int)length - 4, at + 4);
+      at += length;
+    } else {
+      length += !length;
+      redc_append(w->text, "%.*s", (int)length, at);
+      at += length;
+    }
+  }
+}
+
+// Its names carry its checksum, so that headers of one redc share it and those of two do not clash.
+static void write_rule(writer *w) {
+  redc_text rule = redc_text_in(w->arena);
+  redc_append(&rule, "#ifndef REDC_RULE\n#define REDC_RULE\n");
+  write_constants(&rule);
+  redc_append(&rule, "%s#endif\n", redc_embedded_rule);
+  w->tag = redc_format(w->arena, "redc%08" PRIx32, redc_manifest_checksum(rule.chars, rule.length));
+  write_tagged(w, rule.chars);
+}
+
+// As far as arithmetic.h goes.
+static bool can_compute(const redc_term *term) {
+  if (term->kind != REDC_TERM_ARITHMETIC || term->code == REDC_OP_SELECT ||
+      term->code == REDC_OP_BITCAST || !(redc_is_float(term->from) || redc_is_float(term->element)))
+    return true;
+  if (redc_is_float(term->from) && redc_element_bytes(term->from) < 4)
+    return false;
+  switch (term->code) {
+  case REDC_OP_CAST:
+    return term->element == REDC_BOOL || term->element == REDC_F32 || term->element == REDC_F64;
+  case REDC_OP_ADD:
+  case REDC_OP_SUB:
+  case REDC_OP_MUL:
+  case REDC_OP_DIV:
+  case REDC_OP_NEG:
+  case REDC_OP_ABS: return true;
+  default: return redc_info(term->code)->traits & REDC_TRAIT_COMPARES;
+  }
+}
+
+static bool check_arithmetic(const redc_runtime_kernel *kernel, redc_diagnostics *diagnostics) {
+  for (int v = -1; v < kernel->variants.count; v++) {
+    const redc_manifest_scope *scope = v < 0 ? &kernel->common : &kernel->variants.items[v];
+    for (int i = 0; i < scope->terms.count; i++) {
+      const redc_term *term = &scope->terms.items[i];
+      if (can_compute(term))
+        continue;
+      redc_error(diagnostics, (redc_location){0},
+                 "a header cannot compute '%s' from %s to %s, which '%s' needs before a launch",
+                 redc_info(term->code)->spelling, redc_element_name(term->from),
+                 redc_element_name(term->element), kernel->name);
+      redc_hint(diagnostics, "keep each 'require' to integers and to + - * / on f32 and f64, or "
+                             "use the runtime library");
+      return false;
+    }
+  }
+  return true;
+}
+
+// ---- The PTX ----
+
+// A question mark could start a trigraph.
+static void write_ptx(const writer *w, const char *ptx) {
+  redc_append(w->text,
+              "\n#pragma GCC diagnostic push\n"
+              "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n"
+              "static const char %s[] =\n  \"",
+              w->ptx);
+  for (const char *c = ptx; *c; c++) {
+    if (*c == '\n')
+      redc_append(w->text, "\\n\"\n  \"");
+    else if (*c == '\t')
+      redc_append(w->text, "\\t");
+    else if (*c < ' ' || *c > '~' || strchr("\"\\?", *c))
+      redc_append(w->text, "\\%03o", (unsigned char)*c);
+    else
+      redc_append(w->text, "%c", *c);
+  }
+  redc_append(w->text, "\";\n#pragma GCC diagnostic pop\n\n");
+}
+
+// ---- A manifest as tables ----
+
+static const char *own_name(const writer *w, const char *what) {
+  return redc_format(w->arena, "redc_%s_of_%s", what, w->symbol);
+}
+
+// Defines an array of the rule's type, or of int, and gives the list that refers to it.
+static const char *write_table(writer *w, const char *type, const redc_text *rows, int count) {
+  if (!count)
+    return "{NULL, 0}";
+  const char *name = own_name(w, redc_format(w->arena, "table%d", w->tables++));
+  redc_append(w->text, "static const %s%s %s[] = {\n%s};\n", type ? w->tag : "int",
+              type ? type : "", name, rows->chars);
+  return redc_format(w->arena, "{%s, %d}", name, count);
+}
+
+// Sets `result` to the list's initialiser. The last arguments print the row of `item`.
+#define TABLE(result, w, type, list, format, ...)                                                  \
+  do {                                                                                             \
+    redc_text rows = redc_text_in((w)->arena);                                                     \
+    for (int row = 0; row < (list).count; row++) {                                                 \
+      const __typeof__(*(list).items) item = (list).items[row];                                    \
+      redc_append(&rows, "  " format ",\n", __VA_ARGS__);                                          \
+    }                                                                                              \
+    (result) = write_table(w, type, &rows, (list).count);                                          \
+  } while (0)
+
+static const char *integers(const writer *w, const int *values, int count) {
+  redc_text text = redc_text_in(w->arena);
+  for (int i = 0; i < count; i++)
+    redc_append(&text, "%s%d", i ? ", " : "", values[i]);
+  return count ? text.chars : "0";
+}
+
+static const char *write_scope(writer *w, const redc_manifest_scope *scope, int first_launch) {
+  const char *terms, *temporaries, *guards, *alignments;
+  TABLE(terms, w, "_term", scope->terms,
+        "{(%s_term_kind)%d, %d, %" PRIu64 "U, %d, %d, %d, %d, {%s}}", w->tag, item.kind,
+        item.element, item.bits, item.position, item.code, item.from, item.operand_count,
+        integers(w, item.operands, item.operand_count));
+  TABLE(temporaries, w, "_manifest_temporary", scope->temporaries, "{%d, %d, %d}", item.element,
+        item.count, item.offset);
+  TABLE(guards, w, NULL, scope->guards, "%d", item);
+  TABLE(alignments, w, "_manifest_alignment", scope->alignments, "{%d, %d}", item.argument,
+        item.bytes);
+  return redc_format(w->arena, "{%s, %s, %d, %s, %s, {%s + %d, %d}}", terms, temporaries,
+                     scope->uses_counters, guards, alignments, own_name(w, "launches"),
+                     first_launch, scope->launches.count);
+}
+
+// Gives how many there are. A spare one ends the array, because C has no empty ones.
+static int write_launches(const writer *w, const redc_runtime_kernel *kernel) {
+  int count = 0;
+  redc_append(w->text, "static const %s_manifest_launch %s[] = {\n", w->tag,
+              own_name(w, "launches"));
+  for (int v = 0; v < kernel->variants.count; v++) {
+    for (int i = 0; i < kernel->variants.items[v].launches.count; i++, count++) {
+      const redc_manifest_launch *launch = &kernel->variants.items[v].launches.items[i];
+      redc_append(w->text, "  {\"%s\", %d, %d, %d, %d, %d, %d, NULL},\n", launch->entry,
+                  launch->grid, launch->block, launch->cluster, launch->dynamic_shared,
+                  launch->sets_max_dynamic_shared, launch->sets_non_portable_cluster);
+    }
+  }
+  redc_append(w->text, "  {NULL, 0, 0, 0, 0, 0, 0, NULL},\n};\n");
+  return count;
+}
+
+static const char *write_variants(writer *w, const redc_runtime_kernel *kernel) {
+  redc_text rows = redc_text_in(w->arena);
+  for (int v = 0, first_launch = 0; v < kernel->variants.count; v++) {
+    redc_append(&rows, "  %s,\n", write_scope(w, &kernel->variants.items[v], first_launch));
+    first_launch += kernel->variants.items[v].launches.count;
+  }
+  return write_table(w, "_manifest_scope", &rows, kernel->variants.count);
+}
+
+// Names and messages are left out: nothing in a header shows them.
+static void write_manifest(writer *w, const redc_runtime_kernel *kernel) {
+  const char *arguments, *overwrites, *requirements;
+  TABLE(arguments, w, "_manifest_argument", kernel->arguments,
+        "{{NULL, NULL, %d, %d, 0}, %d, 0, {%s}, {%s}}", item.declared.role, item.declared.rank,
+        item.element, integers(w, item.extents, item.declared.rank),
+        integers(w, item.strides, item.declared.rank));
+  TABLE(overwrites, w, "_manifest_overwrite", kernel->overwrites, "{%d, %d}", item.output,
+        item.input);
+  TABLE(requirements, w, "_manifest_requirement", kernel->requirements, "{%d, NULL}",
+        item.condition);
+  const char *common = write_scope(w, &kernel->common, 0);
+  const char *variants = write_variants(w, kernel);
+  redc_append(w->text,
+              "static const %s_runtime_kernel %s = {\n"
+              "  NULL, {NULL, %d}, %s, %s, %s,\n  %s,\n  %s, NULL};\n\n",
+              w->tag, own_name(w, "manifest"), kernel->sizes.count, arguments, overwrites,
+              requirements, common, variants);
+}
+
+// ---- A kernel's functions ----
+
+// A float that C lacks is passed as its bits.
+static const char *c_type(const writer *w, const redc_manifest_argument *argument) {
+  if (argument->declared.role != REDC_RUNTIME_SCALAR)
+    return "CUdeviceptr";
+  switch (argument->element) {
+  case REDC_BOOL: return "bool";
+  case REDC_F32: return "float";
+  case REDC_F64: return "double";
+  default:
+    return redc_format(w->arena, "%sint%d_t", redc_is_signed(argument->element) ? "" : "u",
+                       8 * redc_element_bytes(argument->element));
+  }
+}
+
+static void write_size_parameters(const writer *w, const redc_runtime_kernel *kernel) {
+  for (int i = 0; i < kernel->sizes.count; i++)
+    redc_append(w->text, ",\n    int64_t arg_%s", kernel->sizes.items[i]);
+}
+
+static void write_size_array(const writer *w, const redc_runtime_kernel *kernel) {
+  redc_append(w->text, "  const int64_t sizes[] = {");
+  for (int i = 0; i < kernel->sizes.count; i++)
+    redc_append(w->text, "arg_%s, ", kernel->sizes.items[i]);
+  redc_append(w->text, "0};\n");
+}
+
+static void write_load_and_unload(const writer *w, int launch_count) {
+  const char *name = w->symbol;
+  redc_append(w->text,
+              "typedef struct {\n  CUmodule module;\n  CUfunction entries[%d];\n} %s_kernel;\n\n",
+              launch_count ? launch_count : 1, name);
+  redc_append(w->text,
+              "static inline CUresult %s_load(%s_kernel *kernel) {\n"
+              "  return %s_load(%s, %s, %d, &kernel->module, kernel->entries);\n}\n\n",
+              name, name, w->tag, w->ptx, own_name(w, "launches"), launch_count);
+  redc_append(w->text,
+              "static inline void %s_unload(%s_kernel *kernel) {\n"
+              "  %s_unload(&kernel->module);\n}\n\n",
+              name, name, w->tag);
+}
+
+static void write_workspace_bytes(const writer *w, const redc_runtime_kernel *kernel) {
+  redc_append(w->text, "static inline size_t %s_workspace_bytes(\n    const %s_kernel *kernel",
+              w->symbol, w->symbol);
+  write_size_parameters(w, kernel);
+  redc_append(w->text, ") {\n");
+  write_size_array(w, kernel);
+  redc_append(w->text, "  (void)kernel;\n  return %s_workspace_bytes(&%s, sizes);\n}\n\n", w->tag,
+              own_name(w, "manifest"));
+}
+
+static void write_launch(const writer *w, const redc_runtime_kernel *kernel) {
+  redc_text arguments = redc_text_in(w->arena);
+  redc_append(w->text, "static inline CUresult %s_launch(\n    const %s_kernel *kernel", w->symbol,
+              w->symbol);
+  for (int i = 0; i < kernel->arguments.count; i++) {
+    const redc_manifest_argument *argument = &kernel->arguments.items[i];
+    redc_append(w->text, ",\n    %s arg_%s", c_type(w, argument), argument->declared.name);
+    redc_append(&arguments, "    {%sarg_%s, 0, NULL, NULL},\n",
+                argument->declared.role == REDC_RUNTIME_SCALAR ? "&" : "(const void *)(uintptr_t)",
+                argument->declared.name);
+  }
+  write_size_parameters(w, kernel);
+  redc_append(w->text, ",\n    CUdeviceptr workspace,\n    CUstream stream) {\n");
+  write_size_array(w, kernel);
+  redc_append(w->text,
+              "  const %s_runtime_argument arguments[] = {\n%s    {NULL, 0, NULL, NULL}};\n"
+              "  const %s_request request = {\n"
+              "    &%s, arguments, %d, sizes, %d, (void *)(uintptr_t)workspace, SIZE_MAX};\n"
+              "  if (!kernel->module)\n    return CUDA_ERROR_INVALID_HANDLE;\n"
+              "  return %s_launch(&request, %s, kernel->entries, stream);\n}\n\n",
+              w->tag, arguments.chars, w->tag, own_name(w, "manifest"), kernel->arguments.count,
+              kernel->sizes.count, w->tag, own_name(w, "launches"));
+}
+
+static void write_kernel(writer *w, const redc_runtime_kernel *kernel, const char *symbol) {
+  w->symbol = symbol;
+  w->tables = 0;
+  int launch_count = write_launches(w, kernel);
+  write_manifest(w, kernel);
+  write_load_and_unload(w, launch_count);
+  write_workspace_bytes(w, kernel);
+  write_launch(w, kernel);
+}
+
+bool redc_write_header(const redc_module *module, const char *ptx, redc_text *text,
+                       redc_diagnostics *diagnostics) {
+  writer w = {.arena = module->arena, .text = text};
+  redc_manifest manifest;
+  redc_runtime_error error;
+  if (!redc_read_manifest(w.arena, ptx, &manifest, &error))
+    return redc_error(diagnostics, (redc_location){0}, "%s", error.message);
+  for (int i = 0; i < manifest.kernels.count; i++)
+    if (!check_arithmetic(&manifest.kernels.items[i], diagnostics))
+      return false;
+  w.ptx = redc_format(w.arena, "redc_ptx_%08" PRIx32, redc_manifest_checksum(ptx, strlen(ptx)));
+  redc_append(text,
+              "// Made by redc " REDC_VERSION ". The kernels' functions are at the end.\n"
+              "#ifndef %s_included\n#define %s_included\n\n",
+              w.ptx, w.ptx);
+  write_rule(&w);
+  write_ptx(&w, ptx);
+  for (int i = 0; i < manifest.kernels.count; i++)
+    write_kernel(&w, &manifest.kernels.items[i], module->kernels.items[i]->symbol);
+  redc_append(text, "#endif\n");
+  return true;
+}

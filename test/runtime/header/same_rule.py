@@ -1,0 +1,112 @@
+# A header and the runtime launch the same entries on the same grids, and refuse the same calls.
+# REQUIRES: cuda-header
+# RUN: %build_mock && %mock %python %s %t %cc -I%cuda_include -L%t.mock
+import ctypes as c
+import itertools
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+from binding import Kernel, RefusedError, launches
+
+stem, *compiler = sys.argv[1:]
+builds = itertools.count()
+
+
+def redc(text, *options):
+    return subprocess.check_output(["redc", "-", *options], input=text, text=True)
+
+
+class Both:
+    """Of a kernel named k. `types` are those of its arguments."""
+
+    def __init__(self, text, types, *options):
+        self.runtime, self.types = Kernel(redc(text, *options)), types
+        path = f"{stem}.{next(builds)}"
+        exports = "void *functions[] = {k_load, k_workspace_bytes, k_launch};\n"
+        Path(f"{path}.c").write_text(redc(text, "--emit", "header", *options) + exports)
+        flags = ["-shared", "-fPIC", "-O1", "-fsanitize=undefined", "-fno-sanitize-recover"]
+        subprocess.check_call([*compiler, *flags, f"{path}.c", "-l:libcuda.so.1", "-o", path])
+        self.functions = (c.c_void_p * 3).in_dll(c.CDLL(path), "functions")
+        self.loaded = (c.c_void_p * 300)()
+        assert self.call(0, c.c_int) == 0
+
+    def call(self, function, result, *arguments):
+        prototype = c.CFUNCTYPE(result, c.c_void_p, *map(type, arguments))
+        return prototype(self.functions[function])(self.loaded, *arguments)
+
+    def launch(self, arguments, sizes, workspace=1 << 60):
+        types = [*self.types, *[c.c_int64] * len(sizes), c.c_uint64]
+        given = [kind(v) for kind, v in zip(types, [*arguments, *sizes, workspace], strict=True)]
+        launches[2] = types, []
+        status = self.call(2, c.c_int, *given, c.c_void_p(2))
+        bytes_ = self.call(1, c.c_size_t, *given[len(arguments) : -1])
+        values = [v.value if type(v) is c.c_uint64 else v for v in given[: len(arguments)]]
+        try:
+            assert bytes_ == self.runtime.workspace(*sizes)
+            wanted = self.runtime.launch(values, sizes, (workspace, bytes_), types=types)
+        except RefusedError:
+            assert (status, launches[2][1]) == (1, []), (arguments, sizes)
+            return None
+        assert (status, launches[2][1]) == (0, wanted), (arguments, sizes)
+        return wanted
+
+
+def launch_of(grid):
+    return f'launch "y" {grid} {{block = 32}} {{\nstore %y, 0, true, 1\n}}'
+
+
+def module(lines):
+    head = "redc.ir 1 sm_80\nkernel @k {\n%M = size : i64\n%N = size : i64\n"
+    return head + "%y = output : buffer<i64>\n" + "\n".join(lines) + "\n}\n"
+
+
+# Each op's result, on operands made from the sizes, is hashed into a grid.
+INTEGER = "add sub mul neg abs floordiv mod min max and or xor not shl shr eq ne lt le"
+FLOAT = "add sub mul div neg abs eq ne lt le"
+lines, grids = ["%m = sub %M, 1000 : i64", "%n = sub %N, 1000 : i64"], []
+for t in ("i8", "u16", "i32", "i64", "u64", "f32", "f64"):
+    lines += [f"%a_{t} = cast %m : {t}", f"%b_{t} = cast %n : {t}"]
+    hashed = "0"
+    for op in (FLOAT if t[0] == "f" else INTEGER).split():
+        v, result = f"%{op}_{t}", "bool" if op in ("eq", "ne", "lt", "le") else t
+        second = "" if op in ("neg", "abs", "not") else f", %b_{t}"
+        lines.append(f"{v} = {op} %a_{t}{second} : {result}")
+        if result[0] == "f":
+            lines.append(f"{v}_bits = bitcast {v} : i{t[1:]}")
+        lines += [
+            f"{v}_wide = cast {v}{'_bits' * (result[0] == 'f')} : i64",
+            f"{v}_low = mod {v}_wide, 1000003 : i64",
+            f"{v}_sum = add {v}_low, {hashed} : i64",
+        ]
+        hashed = f"{v}_sum"
+    grids.append(hashed)
+both = Both(module([*lines, "variant {", *map(launch_of, grids), "}"]), [c.c_uint64])
+random.seed(1)
+edges = [0, 872, 999, 1000, 1001, 1007, 1064, 1127, 2**24 + 1001, 2**31 + 1000]
+pairs = [*itertools.product(edges, edges), *(random.sample(range(2000), 2) for _ in range(100))]
+assert sum(bool(both.launch([1024], pair)) for pair in pairs) > 100
+
+variants = [
+    "%even = mod %N, 2 : i64\n%is_even = eq %even, 0 : bool\n%big = lt 100, %M : bool",
+    f"variant {{\nguard %is_even\nguard.aligned %y {{bytes = 16}}\n{launch_of('%M')}\n}}",
+    f"variant {{\nguard %big\n{launch_of('%N')}\n{launch_of(3)}\n}}",
+    f"variant {{\n{launch_of(1)}\n}}",
+]
+both, entries = Both(module(variants), [c.c_uint64]), set()
+for y, m, n in itertools.product([0, 1024, 1028, 1032], [-1, 0, 5, 500, 2**31], [0, 7, 8]):
+    entries.update(launch[0] for launch in both.launch([y], [m, n]) or [])
+assert len(entries) == 4
+
+SOURCE = """kernel k(x: f32[N], p: f32, n: i8) -> (y: f32[N] overwrites x) {
+  require 0 < p * 2 < 1 and N % n == 0
+  y[i] = x[i] * p / sum(x[j] for j)
+}"""
+both = Both(SOURCE, [c.c_uint64, c.c_float, c.c_int8, c.c_uint64], "--arch", "sm_90")
+x, y, size = 1 << 40, 1 << 41, 3 << 22
+assert both.launch([x, 0.25, 3, y], [size]) and both.launch([x, 0.25, -3, x], [size])
+assert both.runtime.workspace(size) > 0
+for wrong in ([x, 0.5, 3, y], [x, float("nan"), 3, y], [x, 0.25, 5, y], [x, 0.25, 3, x + 4]):
+    assert not both.launch(wrong, [size])
+assert not both.launch([x, 0.25, 3, y], [size], workspace=0)

@@ -1,0 +1,42 @@
+"""A stand-in for CuPy on the mock driver, whose device memory is host memory."""
+
+import contextlib
+import ctypes as c
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+
+driver = c.CDLL("libcuda.so.1")
+dtype = np.dtype
+state = threading.local()
+allocations = []  # addresses
+
+
+class ndarray:
+    def __init__(self, host):
+        self.host = host
+        self.data = SimpleNamespace(ptr=host.ctypes.data, device_id=0)
+
+    def __getattr__(self, name):
+        return getattr(self.host, name)
+
+
+def empty(shape, dtype):
+    address, size = c.c_uint64(), int(np.prod(shape)) * np.dtype(dtype).itemsize
+    driver.cuMemAlloc_v2(c.byref(address), c.c_size_t(size or 1))
+    c.memset(address.value, 0xFF, size)
+    allocations.append(address.value)
+    return ndarray(np.ndarray(shape, dtype, (c.c_char * size).from_address(address.value)))
+
+
+def asarray(host):
+    result = empty(host.shape, host.dtype)
+    result.host[...] = host
+    return result
+
+
+cuda = SimpleNamespace(
+    Device=lambda device: contextlib.nullcontext(),
+    get_current_stream=lambda device: SimpleNamespace(ptr=getattr(state, "stream", 0)),
+)
