@@ -85,24 +85,48 @@ static bool binds_each_kept_index_once(const fusion *f) {
   return true;
 }
 
+static bool is_plain(const redc_value *subscript) {
+  return !subscript->op;
+}
+
 static bool bind_like(fusion *f, const redc_op *read, const redc_op *host_read) {
   f->binding = redc_table_in(f->module);
   redc_values from = redc_subscripts(read), to = redc_subscripts(host_read);
-  for (int i = 0; i < from.count; i++)
+  bool both_compute = false;
+  for (int i = 0; i < from.count; i++) {
+    both_compute |= !is_plain(from.items[i]) && !is_plain(to.items[i]);
     if (is_index_of(to.items[i], f->host) &&
         !bind(f, from.items[i], to.items[i], extent_of(to.items[i])))
+      return false;
+  }
+  // Indices inside computed subscripts are paired by their places.
+  redc_values guests = redc_indices(f->guest), hosts = redc_indices(f->host);
+  for (int i = 0; both_compute && guests.count == hosts.count && i < hosts.count; i++)
+    if (!count_bound_to(f, hosts.items[i]) &&
+        !bind(f, guests.items[i], hosts.items[i], extent_of(hosts.items[i])))
       return false;
   return binds_each_kept_index_once(f);
 }
 
-// Statements that do not depend on each other gain from fusion only if they read the same rows.
+static bool reads_alike(const fusion *f, const redc_op *read, const redc_op *other) {
+  const redc_value *buffer = redc_operand(read, 0);
+  if (other->code != REDC_OP_READ)
+    return false;
+  bool both_reduce = redc_enclosing(read, REDC_OP_REDUCE) &&
+                     redc_enclosing(other, REDC_OP_REDUCE) && has_sweep(f->guest);
+  return redc_operand(other, 0) == buffer ||
+         (both_reduce && redc_operand(other, 0)->op->code == buffer->op->code &&
+          redc_same_values(redc_operand(other, 0)->op->operands, buffer->op->operands));
+}
+
+// Statements that do not depend on each other gain from fusion only if they read the same rows,
+// or reduce tensors of one shape in the same way.
 static bool bind_by_shared_input(fusion *f) {
   REDC_WALK (read, f->guest->regions[0]) {
     if (read->code != REDC_OP_READ)
       continue;
     REDC_WALK (other, f->host->regions[0])
-      if (other->code == REDC_OP_READ && redc_operand(other, 0) == redc_operand(read, 0) &&
-          bind_like(f, read, other))
+      if (reads_alike(f, read, other) && bind_like(f, read, other))
         return true;
   }
   return false;

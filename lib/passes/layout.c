@@ -172,6 +172,29 @@ static redc_values ends(const dealer *d, redc_values state) {
   return state;
 }
 
+// Where order matters, the first run takes the head before its part, and the last takes the tail
+// after.
+static redc_values ordered_end(const dealer *d, bool is_tail, redc_values state) {
+  redc_builder *b = d->b;
+  int slots = d->place->geometry.sweep_slots, lanes = d->deal->run_lanes;
+  redc_value *run = redc_binary_by(b, REDC_OP_FLOORDIV, d->place->member, lanes),
+             *lane = redc_binary_by(b, REDC_OP_MOD, d->place->member, lanes);
+  redc_value *takes =
+      redc_binary(b, REDC_OP_AND, d->place->active,
+                  redc_binary_by(b, REDC_OP_EQ, run, is_tail ? (d->members / lanes) - 1 : 0));
+  redc_value *first =
+      is_tail ? scale_and_add(b, d->pieces, slots, d->deal->head) : redc_index(b, 0);
+  redc_value *end =
+      is_tail ? d->deal->count : redc_binary(b, REDC_OP_MIN, d->deal->head, d->deal->count);
+  for (int done = 0; done < slots - 1; done += lanes) {
+    redc_value *point =
+        redc_binary(b, REDC_OP_ADD, first, redc_binary_by(b, REDC_OP_ADD, lane, done));
+    redc_value *mask = redc_binary(b, REDC_OP_AND, takes, redc_binary(b, REDC_OP_LT, point, end));
+    state = d->deal->visit(d->deal->context, (redc_piece){point, 1, mask, NULL}, state);
+  }
+  return state;
+}
+
 redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_place *place,
                              const redc_deal *deal) {
   int slots = place->geometry.sweep_slots;
@@ -185,5 +208,7 @@ redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_plac
       deal->head || redc_divisor(facts, redc_polynomial_of(facts, deal->count)) % slots == 0;
   d.pieces = d.ends_evenly ? whole : divide_up(b, deal->count, slots);
   d.trips = divide_up(b, d.pieces, d.members);
+  if (deal->head && deal->run_lanes)
+    return ordered_end(&d, true, all_trips(&d, whole, ordered_end(&d, false, deal->state)));
   return all_trips(&d, whole, deal->head ? ends(&d, deal->state) : deal->state);
 }

@@ -8,6 +8,7 @@
 enum { TYPICAL_ROWS = 4096, TYPICAL_LENGTH = 4096, TYPICAL_TOTAL = 1 << 24 };
 // Up to this, a sweep that overlaps the next row's is a window, and vectors run across the rows.
 enum { MAX_WINDOW = 16 };
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
 static redc_op *sweep_of(const redc_op *op) {
   redc_op *outer = redc_parent_op(op);
@@ -25,11 +26,23 @@ static bool is_access(const redc_op *op) {
   return op->code == REDC_OP_LOAD || op->code == REDC_OP_STORE;
 }
 
+// Points must share the elements of a buffer that has far fewer than there are points.
+static bool is_small(redc_summary *summary, const redc_value *buffer) {
+  const redc_problem *problem = &summary->problem;
+  double elements = 1;
+  redc_values extents = redc_extents(buffer);
+  for (int i = 0; i < extents.count; i++)
+    elements *= (double)redc_range_of(&summary->facts, extents.items[i]).high;
+  return problem->sweeps && problem->rows_bounded && problem->length_bounded &&
+         elements * MAX_WINDOW * 4 < (double)problem->rows * (double)problem->length;
+}
+
 bool redc_is_stream(redc_summary *summary, const redc_op *access) {
   const redc_op *nest = redc_enclosing(access, REDC_OP_NEST);
   redc_value *offset = redc_operand(access, 1);
   bool by_row = redc_get(&summary->by_row, offset) || redc_equals(redc_point_count(nest), 1);
-  return by_row && (varies_in(offset, sweep_of(access)) || !summary->problem.sweeps);
+  return by_row && !is_small(summary, redc_operand(access, 0)) &&
+         (varies_in(offset, sweep_of(access)) || !summary->problem.sweeps);
 }
 
 // A stream outweighs what is shared, a load a store, and a wide element a narrow one.
@@ -125,6 +138,21 @@ static bool has_dense_rows(redc_summary *summary, const redc_op *nest) {
   return redc_alignment(&summary->facts, redc_operand(summary->lead, 0), start, vector) == vector;
 }
 
+static bool is_short(const redc_problem *problem, const redc_value *run, int bytes) {
+  return run && redc_is_constant(run) && (int64_t)run->bits < bytes / problem->element_bytes;
+}
+
+// Whether the next row's run follows this one's in memory.
+static bool rows_interleave(redc_summary *summary) {
+  redc_value *run = summary->along_sweep.period;
+  redc_polynomial start = summary->along_sweep.start;
+  for (int i = 0; i < start.count && is_short(&summary->problem, run, LINE_BYTES); i++)
+    if (start.terms[i].coefficient == (int64_t)run->bits &&
+        redc_get(&summary->by_row, start.terms[i].atoms[0]))
+      return true;
+  return false;
+}
+
 static void describe_lead(redc_module *module, redc_summary *summary, const redc_op *nest) {
   redc_problem *problem = &summary->problem;
   redc_facts *facts = &summary->facts;
@@ -135,7 +163,9 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   if (summary->lead_sweep)
     summary->along_sweep = walk_along(module, facts, summary->lead, summary->lead_sweep);
 
-  bool by_column = summary->along_rows.contiguous && !problem->ragged &&
+  bool has_short_runs =
+      is_short(problem, summary->along_rows.period, SECTOR_BYTES) && problem->length > MAX_WINDOW;
+  bool by_column = summary->along_rows.contiguous && !has_short_runs && !problem->ragged &&
                    (!summary->along_sweep.contiguous || problem->length <= MAX_WINDOW);
   redc_walk walk = by_column ? summary->along_rows : summary->along_sweep;
   if (!walk.contiguous)
@@ -152,8 +182,9 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   } else {
     problem->aligned =
         limit_to_divisor(facts, problem->aligned, redc_point_count(summary->lead_sweep));
-    problem->peelable &= !problem->ordered && !problem->scans &&
-                         summary->lead_sweep == redc_sweep_from(nest->regions[0]->first);
+    problem->interleaved_run = rows_interleave(summary) ? (int)walk.period->bits : 0;
+    problem->peelable &=
+        !problem->scans && summary->lead_sweep == redc_sweep_from(nest->regions[0]->first);
     problem->dense_rows = has_dense_rows(summary, nest);
   }
 }

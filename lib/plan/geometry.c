@@ -15,12 +15,12 @@ redc_geometry redc_geometry_of(const redc_schedule *schedule) {
                      .spread = schedule->blocks * schedule->cluster,
                      .kept_slots = 1,
                      .sweep_slots = schedule->run};
+  if ((schedule->layout == REDC_LAYOUT_COLUMN || schedule->strided) && schedule->threads > 1) {
+    g.stride = padded(schedule->rows);
+    g.team = (int)redc_round_up(schedule->threads, redc_max(REDC_WARP_SIZE / g.stride, 1));
+  }
   if (schedule->layout == REDC_LAYOUT_COLUMN) {
     g.kept_slots = schedule->vector;
-    if (schedule->threads > 1) {
-      g.stride = padded(schedule->rows);
-      g.team = (int)redc_round_up(schedule->threads, redc_max(REDC_WARP_SIZE / g.stride, 1));
-    }
   } else if (schedule->layout == REDC_LAYOUT_PACKED) {
     g.kept_slots = schedule->vector / (int)redc_gcd(schedule->vector, schedule->run);
   } else {

@@ -19,8 +19,11 @@ enum {
   PORTABLE_CLUSTER = 8,
   MAX_RESIDENT_BLOCKS = 16,
   MAX_PARTIALS = 4096,
-  MIN_PEELED_BYTES = 256, // in shorter rows the ends outweigh the body
-  MAX_PACKED_LOADS = 8,
+  MIN_PEELED_BYTES = 64, // in shorter rows the ends outweigh the body
+  MIN_PEELED_VECTORS = 8,
+  MAX_PACKED_BYTES = 48, // of rows, for one thread
+  WARP_ROW_BYTES = 384,  // a shorter row gets part of a warp
+  WORD_BYTES = 4,
   ROWS_PER_PART = 8,
   MAX_PARTS = 1 << 20,
   LINE_BYTES = 128,
@@ -73,14 +76,27 @@ static int depth(const planner *p) {
 
 // ---- The layout and its vector ----
 
+static int64_t row_bytes(const redc_problem *problem) {
+  return problem->length * problem->element_bytes;
+}
+
+// The widest vector with which adjacent threads still share cache lines, and at least a word.
+static int packed_vector(const redc_problem *problem) {
+  int vector = widest_vector(problem);
+  while (vector * problem->element_bytes > WORD_BYTES && vector > 1 &&
+         row_bytes(problem) * (vector / redc_gcd(vector, problem->length)) > MAX_PACKED_BYTES)
+    vector /= 2;
+  return vector;
+}
+
+// Not beside a map, whose stores would each fill only part of a sector.
 static bool packs_rows(const planner *p) {
   const redc_problem *problem = &p->problem;
   const redc_schedule *s = p->schedule;
-  int widest = widest_vector(problem);
   bool is_free = s->threads <= 1 && s->blocks <= 1 && s->cluster <= 1 &&
                  !problem->batch_invariant && s->vector != 1;
-  return is_free && problem->dense_rows && problem->aligned < widest &&
-         problem->length / redc_gcd(problem->length, widest) <= MAX_PACKED_LOADS;
+  return is_free && problem->dense_rows && !problem->stores &&
+         problem->aligned < packed_vector(problem) && row_bytes(problem) < MIN_PEELED_BYTES;
 }
 
 static void choose_vector(planner *p) {
@@ -89,13 +105,18 @@ static void choose_vector(planner *p) {
   int widest = widest_vector(problem);
   bool along_row = s->layout == REDC_LAYOUT_ROW, contiguous = s->layout == problem->contiguous;
   bool may_peel = contiguous && problem->peelable && !problem->batch_invariant;
-  bool is_long =
-      (along_row ? problem->length : problem->rows) * problem->element_bytes >= MIN_PEELED_BYTES;
-  if (s->layout == REDC_LAYOUT_PACKED || (may_peel && is_long))
-    choose(&s->vector, widest);
+  int64_t run = along_row ? problem->length : problem->rows;
+  if (!along_row && problem->state_bytes * widest > 2 * MAX_SMALL_STATE && widest > 2)
+    widest /= 2; // each column has accumulators of its own
+  if (s->layout == REDC_LAYOUT_PACKED)
+    choose(&s->vector, packed_vector(problem));
+  else if (may_peel && run * problem->element_bytes >= MIN_PEELED_BYTES)
+    choose(&s->vector,
+           redc_min(widest,
+                    redc_max(problem->aligned, redc_power_of_two_down(run / MIN_PEELED_VECTORS))));
   else if (contiguous && along_row && problem->batch_invariant)
     choose(&s->vector, redc_gcd(widest, problem->length));
-  choose(&s->vector, contiguous ? problem->aligned : 1);
+  choose(&s->vector, contiguous ? redc_min(problem->aligned, widest) : 1);
   choose(&s->peel, may_peel && s->vector > problem->aligned);
   if (s->peel)
     because(p, "the data is not always aligned, so its ends are loaded apart from its vectors");
@@ -118,6 +139,8 @@ static void choose_layout(planner *p) {
     because(p, problem->contiguous ? "vectors run along the row, which is contiguous"
                                    : "no index is contiguous, so loads are single elements");
   }
+  choose(&s->strided,
+         s->layout == REDC_LAYOUT_ROW && problem->interleaved_run && !problem->batch_invariant);
   choose_vector(p);
   choose(&s->run, s->layout == REDC_LAYOUT_PACKED ? problem->length : 1);
 }
@@ -142,6 +165,11 @@ static int64_t teams(const planner *p) {
 static int64_t trips(const planner *p) {
   const redc_schedule *s = p->schedule;
   return redc_ceil_div(pieces(p), (int64_t)s->threads * s->blocks * s->cluster);
+}
+
+static int values_in_piece(const planner *p) {
+  return p->schedule->vector * p->schedule->run *
+         (p->problem.stream_bytes / p->problem.element_bytes);
 }
 
 static int max_resident_trips(const planner *p) {
@@ -213,18 +241,26 @@ static void choose_spread(planner *p, int64_t groups, int64_t block) {
 
 static void choose_cluster_to_keep(planner *p, int64_t needed, int64_t per_block) {
   redc_schedule *s = p->schedule;
-  if (needed <= per_block || s->blocks > 1 || s->cluster || p->target->max_cluster == 1)
+  int64_t blocks = redc_ceil_div(needed, per_block);
+  if (blocks <= 1 || s->blocks > 1 || s->cluster || p->target->max_cluster == 1)
     return;
-  s->cluster =
-      (int)redc_min(redc_power_of_two_up(redc_ceil_div(needed, per_block)), p->target->max_cluster);
+  s->cluster = (int)(blocks <= PORTABLE_CLUSTER ? blocks : p->target->max_cluster);
   because(p, "a row fits in the registers of %d blocks", s->cluster);
 }
 
-// Lanes that read one row side by side: a whole warp if it can, since a warp combines soonest.
+// Lanes that read one row side by side: enough to fill sectors, and a whole warp if the row is long
+// enough to pay for its shuffles.
 static int64_t narrowest_team(const planner *p, int64_t count) {
-  if (count >= REDC_WARP_SIZE || p->schedule->peel)
-    return redc_min(redc_power_of_two_down(count), REDC_WARP_SIZE);
-  return p->problem.contiguous ? redc_gcd(count, REDC_WARP_SIZE) : 1;
+  const redc_problem *problem = &p->problem;
+  if (problem->stores && count < REDC_WARP_SIZE && !p->schedule->peel &&
+      p->schedule->layout == REDC_LAYOUT_ROW)
+    return redc_power_of_two_up((count + 1) / 2 + (count < MIN_PEELED_VECTORS ? count / 2 : 0));
+  int64_t lanes = row_bytes(problem) >= WARP_ROW_BYTES || problem->scans
+                      ? REDC_WARP_SIZE
+                      : redc_power_of_two_down(row_bytes(problem) / 24);
+  if (p->schedule->vector == widest_vector(problem) && !p->schedule->peel)
+    lanes = redc_max(lanes, redc_gcd(count, REDC_WARP_SIZE));
+  return redc_min(lanes, redc_power_of_two_down(count));
 }
 
 static void plan_row_team(planner *p) {
@@ -236,11 +272,13 @@ static void plan_row_team(planner *p) {
       keepers <= (int64_t)PORTABLE_CLUSTER * SMALL_BLOCK / 2 ? SMALL_BLOCK / 2 : SMALL_BLOCK;
   if (keepers > (s->threads ? s->threads : redc_min(MAX_TEAM, most)))
     choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(per_block, most));
-  wanted = s->cluster > 1 && keepers ? keepers : wanted;
+  if (s->cluster > 1 && keepers > per_block)
+    choose(&s->threads,
+           redc_min(redc_round_up(redc_ceil_div(keepers, s->cluster), REDC_WARP_SIZE), most));
   int64_t spread = redc_max(s->cluster, 1) * redc_max(s->blocks, 1),
           count = redc_ceil_div(pieces(p), spread);
   int64_t least = redc_max(redc_ceil_div(keepers, spread), narrowest_team(p, count));
-  int64_t unpacked = redc_ceil_div(count * s->vector * s->run, UNPACKED_VALUES);
+  int64_t unpacked = redc_ceil_div(count * values_in_piece(p), UNPACKED_VALUES);
   if (keepers && spread == 1 && unpacked <= MAX_TEAM)
     least = redc_max(least, unpacked);
   // Combining several fields costs more, so such teams are smaller and make more trips.
@@ -257,10 +295,14 @@ static void plan_column_team(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t wanted =
       redc_clamp(redc_min(threads_to_fill(p) / teams(p), wanted_threads(p)), 1, INT32_MAX);
-  int64_t line = redc_clamp(LINE_BYTES / (s->vector * p->problem.element_bytes), 1, REDC_WARP_SIZE);
+  int64_t line = redc_clamp(
+      redc_power_of_two_up(LINE_BYTES / ((s->strided ? p->problem.interleaved_run : s->vector) *
+                                         p->problem.element_bytes)),
+      1, REDC_WARP_SIZE);
   int64_t across = s->rows ? s->rows : redc_min(redc_power_of_two_up(teams(p)), line);
-  int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1),
-          keepers = threads_to_keep(p, most);
+  int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1);
+  // Blocks of a cluster exchange every column's fields, so such clusters are kept small.
+  int64_t keepers = threads_to_keep(p, s->strided ? most / 2 : most / 4);
   choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_max(most / 2, 1));
   int64_t least = redc_power_of_two_up(redc_ceil_div(keepers, redc_max(s->cluster, 1)));
   choose(&s->threads,
@@ -283,7 +325,7 @@ static void choose_unroll(planner *p) {
   int64_t count = trips(p);
   bool keeps = p->problem.rereads && p->problem.length_bounded && count <= max_resident_trips(p) &&
                (!s->unroll || s->unroll >= count);
-  int64_t values = count * s->vector * s->run;
+  int64_t values = count * values_in_piece(p);
   choose(&s->resident, !keeps                     ? REDC_REREAD
                        : values > UNPACKED_VALUES ? REDC_KEEP_PACKED
                                                   : REDC_KEEP_VALUES);
@@ -321,13 +363,16 @@ static void choose_rows(planner *p) {
   int64_t loads =
       trips(p) * (s->layout == REDC_LAYOUT_PACKED ? s->run / redc_gcd(s->vector, s->run) : s->run);
   bool is_in_one_warp = s->threads <= REDC_WARP_SIZE && s->blocks * s->cluster == 1 &&
-                        (s->threads == 1 || s->layout != REDC_LAYOUT_COLUMN);
-  int64_t batch = is_in_one_warp && p->problem.length_bounded
-                      ? redc_power_of_two_down(redc_min(depth(p), MAX_UNROLL) / loads /
-                                               (p->problem.stores             ? 4
-                                                : s->threads < REDC_WARP_SIZE ? 2
-                                                                              : 1))
-                      : 1;
+                        redc_geometry_of(s).stride == 1;
+  int64_t batch =
+      is_in_one_warp && p->problem.length_bounded
+          ? redc_power_of_two_down(
+                depth(p) / loads /
+                (p->problem.stores
+                     ? redc_clamp(s->vector * p->problem.element_bytes / WORD_BYTES, 2, 4)
+                 : s->threads < REDC_WARP_SIZE && s->layout != REDC_LAYOUT_PACKED ? 2
+                                                                                  : 1))
+          : 1;
   while (batch > 1 && grid_for(p, s->rows * batch) < 2 * enough)
     batch /= 2;
   choose(&s->batch, batch);
@@ -352,13 +397,25 @@ static void choose_parts(planner *p) {
 // Left alone, ptxas saves registers by delaying loads, or spends so many that a block fewer fits.
 static void choose_occupancy(planner *p) {
   redc_schedule *s = p->schedule;
-  int points = s->layout == REDC_LAYOUT_PACKED ? redc_geometry_of(s).kept_slots * s->run
-                                               : s->unroll * s->run * s->vector;
+  int points = s->unroll * s->run * s->vector;
   bool holds_much = points * p->problem.stream_bytes > (s->resident ? 1.5 : 1.25) * BYTES_IN_FLIGHT;
   bool loops = s->serial > 1 && (holds_much || p->problem.fields > 1);
   int64_t threads = threads_to_fill(p) / p->target->multiprocessors / (s->parts ? 2 : 1);
-  if (loops || (holds_much && (s->resident || s->layout == REDC_LAYOUT_PACKED)))
+  bool is_large_block = redc_geometry_of(s).block >= SMALL_BLOCK && points >= UNPACKED_VALUES;
+  if (loops || s->parts || (s->resident && (holds_much || is_large_block)))
     choose(&s->occupancy, redc_clamp(threads / redc_geometry_of(s).block, 1, MAX_RESIDENT_BLOCKS));
+}
+
+// For what is read once, by loads that leave no part of a cache line to the next. Beside stores it
+// costs more than it saves.
+static bool bypasses_cache(const planner *p) {
+  const redc_problem *problem = &p->problem;
+  const redc_schedule *s = p->schedule;
+  bool takes_lines = s->layout == REDC_LAYOUT_COLUMN ||
+                     (s->layout == REDC_LAYOUT_ROW && !s->strided &&
+                      (trips(p) == 1 || s->threads * REDC_MAX_TILE_BYTES >= LINE_BYTES));
+  return problem->sweeps == 1 && !problem->stores && !problem->shared_bytes && !problem->ordered &&
+         takes_lines && s->vector * problem->element_bytes >= REDC_MAX_TILE_BYTES / 2;
 }
 
 static void describe(planner *p) {
@@ -387,7 +444,7 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
                                 .batch = schedule->batch,
                                 .stream = schedule->stream};
   choose_layout(&p);
-  if (schedule->layout == REDC_LAYOUT_COLUMN)
+  if (schedule->layout == REDC_LAYOUT_COLUMN || schedule->strided)
     plan_column_team(&p);
   else
     plan_row_team(&p);
@@ -396,11 +453,7 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
   describe(&p);
   choose_parts(&p);
   choose_occupancy(&p);
-  // Only for what is read once, in whole lines. Beside stores it costs more than it saves.
-  choose(&schedule->stream, problem->sweeps == 1 && !problem->stores && !problem->shared_bytes &&
-                                !problem->ordered && schedule->layout != REDC_LAYOUT_PACKED &&
-                                schedule->vector == widest_vector(problem) &&
-                                (schedule->threads > 1 || schedule->layout == REDC_LAYOUT_COLUMN));
+  choose(&schedule->stream, bypasses_cache(&p));
 }
 
 bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,
@@ -432,7 +485,7 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
     return false;
   // A thread's accumulators take as many registers as its loads in flight.
   int64_t least = redc_ceil_div(rows->length * columns->state_bytes, BYTES_IN_FLIGHT);
-  int threads = fit_team(count, redc_clamp(least, REDC_WARP_SIZE, MAX_TEAM),
+  int threads = fit_team(count, redc_clamp(least, REDC_WARP_SIZE, SMALL_BLOCK),
                          redc_min(redc_max(least / 2, REDC_WARP_SIZE), MAX_TEAM), MAX_TEAM);
   int per_multiprocessor = MAX_TEAM / threads, most = target->multiprocessors * per_multiprocessor,
       parts = most;

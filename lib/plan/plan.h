@@ -25,6 +25,7 @@ typedef struct {
   redc_layout contiguous; // which way the lead is; REDC_LAYOUT_UNPLANNED for neither
   int aligned;            // elements in a load that is sure to be aligned
   bool peelable;          // skipping a head makes whole vectors aligned
+  int interleaved_run;    // 0, or rows take turns in memory, this many elements each
   bool dense_rows;        // rows of one fixed length follow each other from an aligned address
 } redc_problem;
 
@@ -33,11 +34,12 @@ typedef struct {
   redc_layout layout;
   int vector, unroll, threads, rows, blocks, cluster;
   redc_warp_method warp;
-  int parts; // 0, or the teams in all: each then takes rows that far apart, `batch` at a time
-  int rider; // 1 if the next nest shares the launch: see passes/rider.h
-  int batch; // rows that a team takes one after another
-  int run;   // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
-  int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
+  int parts;   // 0, or the teams in all: each then takes rows that far apart, `batch` at a time
+  int rider;   // 1 if the next nest shares the launch: see passes/rider.h
+  int strided; // 1 if adjacent threads take adjacent rows, as they always do in columns
+  int batch;   // rows that a team takes one after another
+  int run;  // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
+  int peel; // 1 if vectors start at aligned addresses, and the ends are taken apart
   int resident;            // a redc_residence
   int occupancy;           // blocks that must fit on one multiprocessor
   int stream;              // 1 if streams bypass the first-level cache
