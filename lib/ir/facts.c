@@ -249,6 +249,12 @@ static int symbolic_bounds(redc_facts *facts, redc_value *atom, bool upper, redc
     bounds[1] = redc_operand(atom->op, 1);
     return 2;
   }
+  if (upper && redc_defined_by(atom, REDC_OP_MOD) &&
+      redc_range_of(facts, redc_operand(atom->op, 1)).low > 0) {
+    bounds[0] = redc_operand(atom->op, 1);
+    *shift = -1;
+    return 1;
+  }
   if (!redc_index_bounds(atom, &begin, &end) || !redc_is_bounded(redc_range_of(facts, atom)))
     return 0;
   bounds[0] = upper ? end : begin;
@@ -370,16 +376,28 @@ static void assume_within(redc_facts *facts, redc_value *value, redc_range limit
     redc_set(&facts->ranges, value, redc_duplicate(facts->arena, &range, sizeof range));
 }
 
-// Understands a <= b, and a % constant == 0.
+// The sum with a constant, which simplify leaves in a comparison, bounds its other term.
+static void assume_bounds(redc_facts *facts, redc_value *value, int64_t low, int64_t high) {
+  assume_within(facts, value, (redc_range){low, high});
+  redc_op *add = redc_defined_by(value, REDC_OP_ADD);
+  if (add && redc_is_constant(redc_operand(add, 1)) && redc_is_bounded(redc_range_of(facts, value)))
+    assume_within(facts, redc_operand(add, 0),
+                  binary_range(REDC_OP_SUB, redc_range_of(facts, value),
+                               redc_range_of(facts, redc_operand(add, 1))));
+}
+
+// Understands a < b, a <= b, and a % constant == 0.
 static void assume(redc_facts *facts, const redc_op *test) {
   if (!test || !redc_has(test, REDC_TRAIT_COMPARES) ||
       redc_operand(test, 0)->type.element != REDC_I64)
     return;
   redc_value *left = redc_operand(test, 0), *right = redc_operand(test, 1);
   redc_op *mod = redc_defined_by(left, REDC_OP_MOD);
-  if (test->code == REDC_OP_LE) {
-    assume_within(facts, left, (redc_range){INT64_MIN, redc_range_of(facts, right).high});
-    assume_within(facts, right, (redc_range){redc_range_of(facts, left).low, INT64_MAX});
+  int64_t high = redc_range_of(facts, right).high, low = redc_range_of(facts, left).low,
+          gap = test->code == REDC_OP_LT;
+  if ((test->code == REDC_OP_LE || gap) && high > INT64_MIN && low < INT64_MAX) {
+    assume_bounds(facts, left, INT64_MIN, high - gap);
+    assume_bounds(facts, right, low + gap, INT64_MAX);
   } else if (test->code == REDC_OP_EQ && mod && redc_equals(right, 0) &&
              redc_is_constant(redc_operand(mod, 1))) {
     assume_multiple(facts, redc_operand(mod, 0), (int64_t)redc_operand(mod, 1)->bits);

@@ -119,6 +119,9 @@ void redc_mask_accesses(redc_module *module, redc_op *op, redc_value *for_loads,
     redc_builder b = redc_builder_before(module, op);
     redc_value **mask = &op->operands.items[2];
     *mask = redc_binary(&b, REDC_OP_AND, op->code == REDC_OP_LOAD ? for_loads : for_stores, *mask);
+  } else if (op->code == REDC_OP_FOR && !redc_is_constant(redc_operand(op, 1))) {
+    redc_builder b = redc_builder_before(module, op);
+    op->operands.items[1] = redc_select(&b, for_loads, redc_operand(op, 1), redc_operand(op, 0));
   }
   for (int i = 0; i < 2 && op->regions[i]; i++)
     REDC_EACH_OP (inner, op->regions[i])

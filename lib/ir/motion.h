@@ -49,6 +49,7 @@ bool redc_hoist_inputs(redc_hoister *hoister, const redc_op *op);
 void redc_hoist(redc_hoister *hoister, redc_op *op);
 
 // Adds a condition to the mask of each load and store among the op and the ops inside it.
+// Where loads are masked off, a loop whose end varies makes no trips.
 void redc_mask_accesses(redc_module *module, redc_op *op, redc_value *for_loads,
                         redc_value *for_stores);
 

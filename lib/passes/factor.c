@@ -14,7 +14,7 @@
 
 // Shorter runs than this are read as columns, if there are enough of them to pay for a second
 // launch.
-enum { MIN_RUN_BYTES = 128, MIN_RUNS = 16, MIN_POINTS = 1 << 20 };
+enum { MIN_RUN_BYTES = 128, MIN_RUNS = 16, MIN_POINTS = 1 << 20, MAX_OPEN_RUN = 256 };
 
 // A point j of row k becomes point j // parts of a new row, which stands for k and j % parts.
 typedef struct {
@@ -22,14 +22,31 @@ typedef struct {
   redc_op *nest, *reduce;
   redc_value *parts;
   bool part_is_faster; // than k, in the new rows
+  bool is_exact;       // the rounds leave no points over
   bool rounds_up;      // the first nest takes the points after the last whole round too
   redc_values temporaries;
 } factoring;
+
+// Whether the offset has the term `stride * index`.
+static bool steps_by(redc_polynomial offset, const redc_value *stride, const redc_value *index) {
+  for (int i = 0; i < offset.count; i++)
+    if (offset.terms[i].coefficient == 1 && offset.terms[i].degree == 2 &&
+        redc_term_has(offset.terms[i], stride) && redc_term_has(offset.terms[i], index))
+      return true;
+  return false;
+}
 
 static bool choose_parts(factoring *f, const redc_pass *pass, redc_summary *summary) {
   const redc_problem *problem = &summary->problem;
   redc_value *run = summary->along_sweep.period;
   int widest = REDC_MAX_TILE_BYTES / problem->element_bytes;
+  if (problem->contiguous == REDC_LAYOUT_ROW && run && !redc_is_constant(run)) {
+    f->parts = run;
+    f->part_is_faster = true;
+    redc_range size = redc_range_of(&summary->facts, run);
+    return size.low > 0 && size.high <= MAX_OPEN_RUN && !redc_is_defined_inside(run, f->nest) &&
+           steps_by(summary->along_sweep.start, run, redc_indices(f->nest).items[0]);
+  }
   if (!problem->rows_bounded || !problem->length_bounded || !summary->lead_sweep)
     return false;
   if (problem->contiguous == REDC_LAYOUT_ROW && run && redc_is_constant(run) && run->bits) {
@@ -110,8 +127,7 @@ static void reduce_the_parts(factoring *f, redc_value *rounds) {
     REDC_PUSH(f->module->arena, fields,
               redc_load(&b, f->temporaries.items[i], new_row, redc_truth(&b, true)));
   // The points after the last whole round are fewer than the parts, so each part takes at most one.
-  if (!f->rounds_up &&
-      !redc_equals(redc_binary(&b, REDC_OP_MOD, redc_point_count(f->reduce), f->parts), 0)) {
+  if (!f->rounds_up && !f->is_exact) {
     redc_table mapping = redc_table_in(f->module);
     redc_value *point = multiply_add(&b, rounds, f->parts, part);
     fields = redc_combine(&b, f->reduce->reducers, fields, fields_at(f, &b, &mapping, point, true));
@@ -123,20 +139,13 @@ static void reduce_the_parts(factoring *f, redc_value *rounds) {
   redc_simplify_inside(f->module, f->nest);
 }
 
-static bool has_schedule(const redc_op *nest) {
-  for (int i = 0; i < REDC_ATTR_COUNT; i++)
-    if (nest->attributes[i])
-      return true;
-  return false;
-}
-
 // The nest before, if it reads by rows what this one reads by columns, and writes nothing it needs.
 static redc_op *find_host(const redc_pass *pass, redc_op *nest, const redc_summary *columns,
                           redc_schedule *schedule) {
   redc_op *host = nest->previous;
   while (host && !host->regions[0])
     host = host->previous;
-  if (!host || host->code != REDC_OP_NEST || !redc_is_coalesced(host) || has_schedule(host) ||
+  if (!host || host->code != REDC_OP_NEST || !redc_is_coalesced(host) || redc_has_schedule(host) ||
       !columns->lead)
     return NULL;
   redc_summary rows = redc_summarize(pass->module, host);
@@ -169,8 +178,15 @@ static bool factor_as_rider(factoring *f, const redc_pass *pass, const redc_summ
   return true;
 }
 
+static bool divides(redc_facts *facts, redc_value *divisor, redc_value *count) {
+  redc_polynomial p = redc_polynomial_of(facts, count);
+  if (redc_is_constant(divisor))
+    return redc_divisor(facts, p) % (int64_t)divisor->bits == 0;
+  return p.count == 1 && !p.constant && redc_term_has(p.terms[0], divisor);
+}
+
 void redc_factor(redc_pass *pass, redc_op *nest) {
-  if (!redc_is_coalesced(nest) || has_schedule(nest) || pass->module->batch_invariant)
+  if (!redc_is_coalesced(nest) || redc_has_schedule(nest) || pass->module->batch_invariant)
     return;
   redc_summary summary = redc_summarize(pass->module, nest);
   factoring f = {
@@ -181,10 +197,10 @@ void redc_factor(redc_pass *pass, redc_op *nest) {
   if (factor_as_rider(&f, pass, &summary) || !choose_parts(&f, pass, &summary))
     return;
   redc_explain(pass, nest,
-               "reduced in %d interleaved parts first, which makes aligned vectors of its columns",
-               (int)f.parts->bits);
+               "reduced in interleaved parts first, which makes aligned vectors of its columns");
   redc_builder host = redc_builder_before(pass->module, nest);
   redc_value *rounds = redc_binary(&host, REDC_OP_FLOORDIV, redc_point_count(f.reduce), f.parts);
+  f.is_exact = divides(&summary.facts, f.parts, redc_point_count(f.reduce));
   build_first_nest(&f, rounds);
   reduce_the_parts(&f, rounds);
 }

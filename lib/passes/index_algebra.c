@@ -86,6 +86,21 @@ static redc_polynomial take_multiples(const redc_algebra *algebra, redc_polynomi
   return quotient;
 }
 
+// The same for a divisor that is one value, such as a size.
+static redc_polynomial take_factor(const redc_algebra *algebra, redc_polynomial *dividend,
+                                   redc_value *divisor) {
+  redc_arena *arena = algebra->module->arena;
+  redc_polynomial rest =
+      redc_substitute_atom(arena, *dividend, divisor, redc_constant_polynomial(0));
+  redc_polynomial multiples = plus(algebra, *dividend, -1, rest);
+  redc_polynomial quotient =
+      redc_substitute_atom(arena, multiples, divisor, redc_constant_polynomial(1));
+  if (plus(algebra, multiples, -1, redc_multiply(arena, quotient, redc_atom(arena, divisor))).count)
+    return redc_constant_polynomial(0); // the divisor is there to a higher power
+  *dividend = rest;
+  return quotient;
+}
+
 static redc_value *division(const redc_algebra *algebra, const redc_op *op,
                             redc_polynomial dividend) {
   redc_value *divisor = redc_operand(op, 1);
@@ -97,11 +112,16 @@ static redc_value *division(const redc_algebra *algebra, const redc_op *op,
   redc_polynomial quotient = redc_constant_polynomial(0);
   if (redc_is_constant(divisor))
     quotient = take_multiples(algebra, &dividend, size.low);
+  else
+    quotient = take_factor(algebra, &dividend, divisor);
 
   redc_range range = redc_polynomial_range(algebra->facts, dividend);
   int64_t lowest = redc_floor_div(range.low, size.low);
   bool is_known =
       lowest == redc_floor_div(range.high, size.low) && (!lowest || redc_is_constant(divisor));
+  redc_polynomial room = plus(algebra, redc_polynomial_of(algebra->facts, divisor), -1, dividend);
+  is_known |= !lowest && redc_is_nonnegative(algebra->facts,
+                                             plus(algebra, room, 1, redc_constant_polynomial(-1)));
   bool is_mod = op->code == REDC_OP_MOD;
   redc_polynomial outside = is_mod ? redc_constant_polynomial(remainder) : quotient, inside;
   if (is_known && is_mod)

@@ -5,9 +5,12 @@
   X(VECTOR, vector)                                                                                \
   X(UNROLL, unroll)                                                                                \
   X(THREADS, threads)                                                                              \
-  X(ROWS, rows) X(BLOCKS, blocks) X(CLUSTER, cluster) X(WARP, warp) X(BATCH, batch) X(RUN, run)    \
-      X(STRIDE, strided) X(PARTS, parts) X(RIDER, rider) X(PEEL, peel) X(RESIDENT, resident)       \
-          X(OCCUPANCY, occupancy) X(STREAM, stream) X(SERIAL, serial) X(UTILIZATION, utilization)
+  X(ROWS, rows)                                                                                    \
+  X(BLOCKS, blocks)                                                                                \
+  X(CLUSTER, cluster)                                                                              \
+  X(WARP, warp) X(BATCH, batch) X(RUN, run) X(STRIDE, strided) X(PARTS, parts) X(RIDER, rider)     \
+      X(PEEL, peel) X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream)                \
+          X(SERIAL, serial) X(UTILIZATION, utilization)
 
 redc_schedule redc_schedule_from(const int32_t *attributes) {
 #define X(key, field) .field = attributes[REDC_ATTR_##key],
@@ -19,6 +22,13 @@ void redc_set_schedule(redc_op *op, const redc_schedule *schedule) {
 #define X(key, field) op->attributes[REDC_ATTR_##key] = (int32_t)schedule->field;
   SCHEDULE_FIELDS(X)
 #undef X
+}
+
+bool redc_has_schedule(const redc_op *nest) {
+  for (int i = 0; i < REDC_ATTR_COUNT; i++)
+    if (nest->attributes[i])
+      return true;
+  return false;
 }
 
 bool redc_schedules_agree(const redc_op *a, const redc_op *b) {

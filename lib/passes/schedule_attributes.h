@@ -8,6 +8,8 @@
 redc_schedule redc_schedule_from(const int32_t *attributes);
 void redc_set_schedule(redc_op *op, const redc_schedule *schedule);
 
+bool redc_has_schedule(const redc_op *nest);
+
 // Whether no key has different values in the two.
 bool redc_schedules_agree(const redc_op *a, const redc_op *b);
 

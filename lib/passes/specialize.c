@@ -1,41 +1,165 @@
-// specialize: puts a guarded copy before a variant that has no guards, for the case that is both
-// common and faster: every tensor aligned to a whole vector.
+// specialize: puts guarded copies before a variant that has no guards. With fixed sizes there is
+// one, for tensors that are aligned. With open sizes there is one for each range of sizes that the
+// plan wants to treat alike, and the later passes take the guards as facts.
 //
-//   variant { ... }     =>     variant { guard.aligned %x {bytes = 16} ... }
+//   variant { ... }     =>     variant { guard.aligned %x {bytes = 16};  guard %N <= 512;  ... }
 //                              variant { ... }
 #include "passes/nests.h"
 #include "passes/passes.h"
+#include "passes/schedule_attributes.h"
+#include "passes/summary.h"
+#include "plan/cases.h"
+
+// Bits that a product of sizes may take, if index arithmetic is still to be reasoned about.
+enum { PRODUCT_BITS = 54 };
+
+// The sizes that cases speak of, as values of the kernel; null where they are not the host's to
+// know.
+typedef struct {
+  redc_builder host; // before the first variant
+  redc_facts facts;
+  redc_value *rows, *length, *run;
+  redc_values widths;
+  int vector;
+} sizes;
 
 static bool is_guarded(const redc_op *variant) {
   return redc_count_ops(variant, REDC_OP_GUARD) || redc_count_ops(variant, REDC_OP_GUARD_ALIGNED);
 }
 
-static bool has_open_sizes(const redc_kernel *kernel) {
-  REDC_EACH_OP (op, kernel->body)
-    if (op->code == REDC_OP_SIZE)
-      return true;
-  return false;
+// The first that sweeps an input, if any does.
+static redc_op *main_nest(redc_module *module, const redc_op *variant) {
+  redc_op *first = NULL;
+  REDC_EACH_OP (nest, variant->regions[0]) {
+    if (nest->code != REDC_OP_NEST || !redc_is_coalesced(nest))
+      continue;
+    redc_summary summary = redc_summarize(module, nest);
+    if (summary.lead_sweep && redc_defined_by(redc_operand(summary.lead, 0), REDC_OP_INPUT))
+      return nest;
+    first = first ? first : nest;
+  }
+  return first;
 }
 
-static void guard_alignment(redc_builder *b, const redc_kernel *kernel) {
+static bool is_host_arithmetic(const redc_value *value, int depth) {
+  if (redc_is_constant(value) || redc_defined_by(value, REDC_OP_SIZE))
+    return true;
+  if (!value->op || !redc_has(value->op, REDC_TRAIT_ARITHMETIC) || !depth)
+    return false;
+  for (int i = 0; i < value->op->operands.count; i++)
+    if (!is_host_arithmetic(redc_operand(value->op, i), depth - 1))
+      return false;
+  return true;
+}
+
+static redc_value *open_size(sizes *s, const redc_op *variant, redc_value *value) {
+  enum { MAX_DEPTH = 12 };
+  if (!value || redc_is_constant(value) || !is_host_arithmetic(value, MAX_DEPTH))
+    return NULL;
+  redc_table mapping = redc_table_in(s->host.module);
+  return redc_recompute(&s->host, &mapping, variant, value);
+}
+
+// Of the tensors of the lead's rank: the sizes that are a contiguous extent or a stride.
+static void find_widths(sizes *s, const redc_kernel *kernel, const redc_value *lead) {
+  REDC_EACH_OP (op, kernel->body) {
+    if ((op->code != REDC_OP_INPUT && op->code != REDC_OP_OUTPUT) ||
+        op->operands.count != lead->op->operands.count)
+      continue;
+    redc_values extents = redc_extents(redc_result(op)), strides = redc_strides(redc_result(op));
+    for (int i = 0; i < extents.count; i++) {
+      redc_value *width = redc_equals(strides.items[i], 1) ? extents.items[i] : strides.items[i];
+      if (redc_defined_by(width, REDC_OP_SIZE) && redc_position(s->widths, width) < 0)
+        REDC_PUSH(s->host.module->arena, s->widths, width);
+    }
+  }
+}
+
+// ---- Guards ----
+
+static void guard(redc_builder *b, redc_value *condition) {
+  redc_build_op(b, REDC_OP_GUARD, REDC_VALUES(condition));
+}
+
+static void guard_multiple(sizes *s, redc_builder *b, redc_value *size) {
+  guard(b, redc_binary_by(&s->host, REDC_OP_EQ,
+                          redc_binary_by(&s->host, REDC_OP_MOD, size, s->vector), 0));
+}
+
+static void guard_limits(sizes *s, redc_builder *b, redc_value *size, redc_limits limits) {
+  if (size && limits.least)
+    guard(b, redc_binary(&s->host, REDC_OP_LE, redc_index(b, limits.least), size));
+  if (size && limits.most)
+    guard(b, redc_binary_by(&s->host, REDC_OP_LE, size, limits.most));
+}
+
+// The factors of a merged index divide it, so they must not be 0, and their product must not wrap.
+static void guard_factors(sizes *s, redc_builder *b, redc_value *product) {
+  redc_polynomial p =
+      product ? redc_polynomial_of(&s->facts, product) : redc_constant_polynomial(0);
+  for (int i = 0; i < p.count; i++)
+    for (int j = 0; p.terms[i].degree > 1 && j < p.terms[i].degree; j++)
+      guard_limits(s, b, p.terms[i].atoms[j],
+                   (redc_limits){1, INT64_C(1) << PRODUCT_BITS / p.terms[i].degree});
+}
+
+static void guard_case(sizes *s, redc_builder *b, const redc_kernel *kernel, redc_case c) {
   REDC_EACH_OP (op, kernel->body)
-    if ((op->code == REDC_OP_INPUT || op->code == REDC_OP_OUTPUT) && op->operands.count)
+    if (c.aligned && (op->code == REDC_OP_INPUT || op->code == REDC_OP_OUTPUT) &&
+        op->operands.count)
       redc_build_op(b, REDC_OP_GUARD_ALIGNED, op->results)->attributes[REDC_ATTR_BYTES] =
           REDC_MAX_TILE_BYTES;
+  for (int i = 0; c.whole_vectors && i < s->widths.count; i++)
+    guard_multiple(s, b, s->widths.items[i]);
+  if (c.whole_columns && s->rows)
+    guard_multiple(s, b, s->rows);
+  guard_factors(s, b, s->rows);
+  guard_factors(s, b, s->length);
+  // A sweep in runs divides at every step, which is far cheaper in 32 bits.
+  if (s->run && !c.length.most)
+    c.length.most = REDC_UNBOUNDED;
+  guard_limits(s, b, s->rows, c.rows);
+  guard_limits(s, b, s->length, c.length);
+  guard_limits(s, b, s->run, c.run);
+}
+
+// Returns false if the case needs no guard, and so leaves nothing to the later ones.
+static bool add_variant(sizes *s, const redc_kernel *kernel, redc_op *general, redc_case c) {
+  redc_builder b = redc_builder_before(s->host.module, general);
+  redc_op *variant = redc_build_like(&b, general, general->operands);
+  if (s->host.before == general)
+    s->host.before = variant;
+  redc_enter(&b, variant, 0);
+  guard_case(s, &b, kernel, c);
+  if (!variant->regions[0]->first) {
+    redc_remove(variant);
+    return false;
+  }
+  redc_table mapping = redc_table_in(b.module);
+  redc_clone_ops(&b, &mapping, general->regions[0]);
+  return true;
 }
 
 void redc_specialize(redc_pass *pass, redc_op *variant) {
-  if (is_guarded(variant) || !variant->previous || variant->previous->code == REDC_OP_VARIANT ||
-      has_open_sizes(pass->kernel) || !redc_count_ops(variant, REDC_OP_NEST))
+  redc_op *nest = main_nest(pass->module, variant);
+  if (!nest || is_guarded(variant) || !variant->previous ||
+      variant->previous->code == REDC_OP_VARIANT)
     return;
-  redc_builder b = redc_builder_before(pass->module, variant);
-  redc_op *aligned = redc_build_like(&b, variant, variant->operands);
-  redc_enter(&b, aligned, 0);
-  guard_alignment(&b, pass->kernel);
-  if (!aligned->regions[0]->first) {
-    redc_remove(aligned);
+  redc_summary summary = redc_summarize(pass->module, nest);
+  if (!summary.lead)
     return;
-  }
-  redc_table mapping = redc_table_in(pass->module);
-  redc_clone_ops(&b, &mapping, variant->regions[0]);
+  sizes s = {.host = redc_builder_before(pass->module, variant),
+             .facts = summary.facts,
+             .vector = REDC_MAX_TILE_BYTES / summary.problem.element_bytes};
+  s.rows = open_size(&s, variant, redc_point_count(nest));
+  s.length =
+      open_size(&s, variant, summary.lead_sweep ? redc_point_count(summary.lead_sweep) : NULL);
+  s.run = open_size(&s, variant, summary.along_sweep.period);
+  find_widths(&s, pass->kernel, redc_operand(summary.lead, 0));
+  redc_unknowns unknown = {s.rows != NULL, s.length != NULL, s.run != NULL, s.widths.count > 0,
+                           redc_has_schedule(nest)};
+  redc_cases cases = redc_plan_cases(pass->module->arena, &summary.problem, pass->target, unknown);
+  for (int i = 0; i < cases.count; i++)
+    if (!add_variant(&s, pass->kernel, variant, cases.items[i]))
+      break;
 }

@@ -4,6 +4,8 @@
 #include "passes/nests.h"
 #include "support/numbers.h"
 
+#include <math.h>
+
 // What the plan assumes of a size that is known only at launch.
 enum { TYPICAL_ROWS = 4096, TYPICAL_LENGTH = 4096, TYPICAL_TOTAL = 1 << 24 };
 // Up to this, a sweep that overlaps the next row's is a window, and vectors run across the rows.
@@ -216,8 +218,6 @@ static void describe_sweep(redc_module *module, redc_summary *summary, const red
   problem->ordered |= !redc_all_commute(sweep->reducers);
   problem->scans |= redc_count_ops(sweep, REDC_OP_PREFIX) > 0;
   problem->ragged |= redc_get(&summary->by_row, redc_point_count(sweep)) != NULL;
-  problem->length =
-      redc_max(problem->length, redc_range_of(&summary->facts, redc_point_count(sweep)).high);
 }
 
 static void describe_streams(redc_module *module, redc_summary *summary, const redc_op *nest) {
@@ -239,15 +239,25 @@ static void describe_streams(redc_module *module, redc_summary *summary, const r
   problem->stream_bytes = (int)redc_max(problem->stream_bytes, problem->element_bytes);
 }
 
-static void guess_open_sizes(redc_problem *problem) {
-  problem->rows_bounded = problem->rows < REDC_MAX_SIZE;
-  problem->length_bounded = problem->length < REDC_MAX_SIZE;
+static bool is_bounded(redc_range size) {
+  return size.low == size.high || size.high < REDC_UNBOUNDED;
+}
+
+static void guess_open_sizes(redc_problem *problem, redc_range rows, redc_range length) {
+  problem->rows_bounded = is_bounded(rows);
+  problem->length_bounded = is_bounded(length);
+  problem->most_rows = redc_max(rows.high, 1);
+  problem->rows =
+      redc_max(llround(sqrt((double)redc_max(rows.low, 1) * (double)problem->most_rows)), 1);
+  problem->length = redc_max(length.high, 1);
+  bool follows_rows = problem->rows_bounded && !problem->batch_invariant;
   if (!problem->length_bounded)
-    problem->length = problem->rows_bounded && !problem->batch_invariant
-                          ? redc_max(TYPICAL_TOTAL / problem->rows, 1)
-                          : TYPICAL_LENGTH;
+    problem->length =
+        redc_max(follows_rows ? redc_max(TYPICAL_TOTAL / problem->rows, 1) : TYPICAL_LENGTH,
+                 redc_min(length.low, REDC_UNBOUNDED) * 4);
   if (!problem->rows_bounded)
-    problem->rows = redc_max(TYPICAL_TOTAL / problem->length, TYPICAL_ROWS);
+    problem->rows = redc_max(TYPICAL_TOTAL / problem->length,
+                             redc_max(TYPICAL_ROWS, redc_min(rows.low, REDC_UNBOUNDED) * 4));
   if (problem->ragged && problem->length_bounded)
     problem->length =
         redc_max(problem->length / problem->rows, redc_min(problem->length, REDC_WARP_SIZE));
@@ -259,10 +269,14 @@ redc_summary redc_summarize(redc_module *module, redc_op *nest) {
                           .by_row = redc_dependents(module, redc_indices(nest).items[0], nest)};
   summary.problem = (redc_problem){
       .length = 1, .element_bytes = 4, .aligned = 1, .batch_invariant = module->batch_invariant};
-  summary.problem.rows = redc_max(redc_range_of(&summary.facts, redc_point_count(nest)).high, 1);
-  REDC_EACH_SWEEP (sweep, nest)
+  redc_range longest = {1, 1};
+  REDC_EACH_SWEEP (sweep, nest) {
     describe_sweep(module, &summary, sweep);
-  guess_open_sizes(&summary.problem);
+    redc_range length = redc_range_of(&summary.facts, redc_point_count(sweep));
+    longest = length.high > longest.high ? length : longest;
+  }
+  guess_open_sizes(&summary.problem, redc_range_of(&summary.facts, redc_point_count(nest)),
+                   longest);
   summary.lead = find_lead(&summary, nest);
   if (summary.lead)
     describe_lead(module, &summary, nest);

@@ -299,7 +299,11 @@ static void plan_column_team(planner *p) {
       redc_power_of_two_up(LINE_BYTES / ((s->strided ? p->problem.interleaved_run : s->vector) *
                                          p->problem.element_bytes)),
       1, REDC_WARP_SIZE);
-  int64_t across = s->rows ? s->rows : redc_min(redc_power_of_two_up(teams(p)), line);
+  bool is_free = !s->threads;
+  int64_t widest = p->problem.rows_bounded
+                       ? redc_ceil_div(p->problem.most_rows, s->strided ? 1 : s->vector)
+                       : line;
+  int64_t across = s->rows ? s->rows : redc_min(redc_power_of_two_up(widest), line);
   int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1);
   // Blocks of a cluster exchange every column's fields, so such clusters are kept small.
   int64_t keepers = threads_to_keep(p, s->strided ? most / 2 : most / 4);
@@ -307,6 +311,10 @@ static void plan_column_team(planner *p) {
   int64_t least = redc_power_of_two_up(redc_ceil_div(keepers, redc_max(s->cluster, 1)));
   choose(&s->threads,
          redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted), most / 2), least), 1, most));
+  // A trip of whole runs moves every thread by the same distance.
+  int in_run = s->strided ? p->problem.interleaved_run / s->vector : 0;
+  if (is_free && in_run && s->threads > in_run)
+    s->threads -= s->threads % in_run;
   if (s->threads > 1) {
     int64_t limit = redc_power_of_two_down(REDC_MAX_BLOCK / redc_power_of_two_up(s->threads));
     choose(&s->rows,
@@ -431,7 +439,7 @@ static planner planner_for(const redc_problem *problem, const redc_target *targe
                            redc_schedule *schedule, redc_text *reasons) {
   planner p = {*problem, target, schedule, reasons};
   if (problem->batch_invariant)
-    p.problem.rows = MANY_ROWS;
+    p.problem.rows = p.problem.most_rows = MANY_ROWS;
   return p;
 }
 
@@ -454,6 +462,11 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
   choose_parts(&p);
   choose_occupancy(&p);
   choose(&schedule->stream, bypasses_cache(&p));
+}
+
+int64_t redc_plan_resident_bytes(const redc_problem *problem, const redc_target *target) {
+  int64_t threads = redc_max((int64_t)MAX_TEAM * target->max_cluster, REDC_MAX_BLOCK);
+  return threads * RESIDENT_BYTES * problem->element_bytes / problem->stream_bytes;
 }
 
 bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,

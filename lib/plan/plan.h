@@ -5,11 +5,15 @@
 #include "ir/ir.h"
 #include "plan/target.h"
 
+// An open size that may be this large is planned for as if it had no bound.
+enum { REDC_UNBOUNDED = 1 << 30 };
+
 // A nest is `rows` independent results, each swept over `length` points. Its lead is the access
 // that moves the most memory.
 typedef struct {
   int64_t rows, length; // the most there can be, or a typical figure if there is no bound
   bool rows_bounded, length_bounded;
+  int64_t most_rows; // `rows` is the middle of a range, and this its end
   int sweeps;
   bool reduces, stores; // in a sweep
   bool broadcasts;      // a sweep needs an earlier one's result
@@ -68,6 +72,9 @@ const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
 // Fills in what the schedule leaves open. `reasons` may be null.
 void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
                redc_text *reasons);
+
+// The longest row of the lead that can be kept on chip between sweeps.
+int64_t redc_plan_resident_bytes(const redc_problem *problem, const redc_target *target);
 
 // Whether the sweeps should be separate launches, so that each can spread over the grid.
 bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,

@@ -31,7 +31,11 @@ def line(path, sizes, *options, kernel=None, fixed=True):
     """Gives each size of the kernel its value in `sizes`."""
     text = kernel_text(path, kernel)
     flag = "-D" if fixed else "--size"
-    given = [f"{flag} {name}={size}" for name, size in sizes.items() if re.search(rf"\b{name}\b", text) and f"const {name}" not in text]
+    given = [
+        f"{flag} {name}={size}"
+        for name, size in sizes.items()
+        if re.search(rf"\b{name}\b", text) and f"const {name}" not in text
+    ]
     print(path, *([f"--kernel {kernel}"] if kernel else []), *given, *options)
 
 
@@ -42,9 +46,13 @@ def single_reductions(axis):
             continue
         path = FOLDER / f"{op}_{element}_{axis}.red"
         real = "f64" if element == "f64" else "f32"
-        result = {"R": real if element in FLOATS else "i64", "T": element, "F": real}.get(RESULTS[op], RESULTS[op])
+        result = {"R": real if element in FLOATS else "i64", "T": element, "F": real}.get(
+            RESULTS[op], RESULTS[op]
+        )
         shape, subscripts = ("M, N", "i, j") if axis == "rows" else ("N, M", "j, i")
-        path.write_text(f"kernel k(x: {element}[{shape}]) -> (y: {result}[M]) {{\n  y[i] = {op}(x[{subscripts}] for j)\n}}\n")
+        path.write_text(
+            f"kernel k(x: {element}[{shape}]) -> (y: {result}[M]) {{\n  y[i] = {op}(x[{subscripts}] for j)\n}}\n"
+        )
         yield path
 
 
@@ -71,7 +79,11 @@ def teams():
                     line(ORDERED, sizes, schedule, kernel=kernel)
     for warp, name in itertools.product(["redux", "shuffle", "shared"], ["row_min", "row_xor"]):
         for threads in [4, 24, 96]:
-            line(EXAMPLES / f"{name}.red", {"M": 9, "N": 200}, f"--schedule warp={warp},threads={threads}")
+            line(
+                EXAMPLES / f"{name}.red",
+                {"M": 9, "N": 200},
+                f"--schedule warp={warp},threads={threads}",
+            )
 
 
 def spread(schedules):
@@ -93,7 +105,9 @@ def grids():
 
 
 def clusters():
-    spread(["cluster=2", "cluster=3,threads=48,rows=2", "cluster=16,threads=4", "cluster=8,threads=1"])
+    spread(
+        ["cluster=2", "cluster=3,threads=48,rows=2", "cluster=16,threads=4", "cluster=8,threads=1"]
+    )
 
 
 SHAPES = [(7, 256), (8, 3), (33, 197), (2, 2048), (0, 2), (3, 0), (1, 1), (70, 24)]
@@ -103,7 +117,18 @@ def on_every_shape(path, kernel=None):
     for number, (rows, length) in enumerate(SHAPES):
         length = min(length, 100 + number) if "N, N" in kernel_text(path, kernel) else length
         pixels = min(length, 60 + number)
-        sizes = {"M": rows, "N": length, "LD": length + 5, "K": 9, "B": 2, "H": 2, "G": 3, "D": 4, "C": 4 * (rows % 5), "S": pixels}
+        sizes = {
+            "M": rows,
+            "N": length,
+            "LD": length + 5,
+            "K": 9,
+            "B": 2,
+            "H": 2,
+            "G": 3,
+            "D": 4,
+            "C": 4 * (rows % 5),
+            "S": pixels,
+        }
         has_narrow_form = "type T = f32" in path.read_text()
         element = ["-D T=bf16"] if has_narrow_form and number % 2 else []
         line(path, sizes, *element, kernel=kernel)
@@ -126,9 +151,34 @@ def shapes():
 
 def widths():
     """Every short or odd row length, on elements of each size."""
-    for element, length in itertools.product(["u8", "i16", "i32", "i64"], [*range(1, 19), 63, 127, 129, 257]):
-        line(EXAMPLES / "row_min.red", {"M": 37, "N": length}, f"-D T={element}", f"--offset {length % 5 // 4}")
-        line(EXAMPLES / "col_sum.red", {"M": 37, "N": length}, f"-D T={element}", f"--offset {length % 3}")
+    for element, length in itertools.product(
+        ["u8", "i16", "i32", "i64"], [*range(1, 19), 63, 127, 129, 257]
+    ):
+        line(
+            EXAMPLES / "row_min.red",
+            {"M": 37, "N": length},
+            f"-D T={element}",
+            f"--offset {length % 5 // 4}",
+        )
+        line(
+            EXAMPLES / "col_sum.red",
+            {"M": 37, "N": length},
+            f"-D T={element}",
+            f"--offset {length % 3}",
+        )
+
+
+def open_sizes():
+    """Both sides of the limits between a kernel's variants."""
+    for name, element in [("row_sum", "bf16"), ("softmax", "f32"), ("layer_norm", "bf16")]:
+        for number, length in enumerate([4, 8, 9, 64, 65, 256, 264, 1025, 2048, 16_392]):
+            options = (f"-D T={element}", f"--offset {number % 4 // 3}")
+            line(EXAMPLES / f"{name}.red", {"M": 5, "N": length}, *options, fixed=False)
+    for width in [3, 16, 17, 72, 1032]:
+        line(EXAMPLES / "col_sum.red", {"M": 50, "N": width}, "-D T=bf16", fixed=False)
+    for channels, pixels in [(16, 49), (3, 264), (5, 7)]:
+        line(EXAMPLES / "channel_stats.red", {"B": 9, "C": channels, "S": pixels}, fixed=False)
+    line(EXAMPLES / "row_sum.red", {"M": 9, "N": 999}, "--schedule blocks=3", fixed=False)
 
 
 def large():

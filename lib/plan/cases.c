@@ -1,0 +1,128 @@
+// A schedule serves sizes within a factor of two where idle lanes cost time, as they do in short
+// rows and rows kept on chip, and within a factor of four where they only leave loads out.
+#include "plan/cases.h"
+
+#include "support/numbers.h"
+
+enum {
+  KB = 1024,
+  SHORT_ROW_BYTES = 512,
+  LONG_ROW_BYTES = 32 * KB, // a longer row is a loop, and may be worth several blocks
+  SMALL_PROBLEM_BYTES = 64 * KB,
+  FEW_ROWS = 256,
+  SHORT_RUN = 256,
+  MANY_COLUMNS = 32 * KB, // in vectors: enough to fill the GPU with a thread each
+};
+
+typedef struct {
+  redc_arena *arena;
+  const redc_problem *problem;
+  const redc_target *target;
+  redc_unknowns unknown;
+  redc_cases cases;
+} chooser;
+
+static void add(chooser *c, redc_case next) {
+  REDC_PUSH(c->arena, c->cases, next);
+}
+
+static int64_t elements(const chooser *c, int64_t bytes) {
+  return bytes / c->problem->element_bytes;
+}
+
+// Cases for lengths up to `last` bytes, of which the first is `first` bytes. Returns the next
+// length.
+static int64_t by_length(chooser *c, redc_case base, int64_t least, int64_t first, int64_t last,
+                         int factor) {
+  for (int64_t bytes = first; bytes <= last; bytes *= factor) {
+    bool is_tiny = !c->unknown.rows && c->problem->rows < SMALL_PROBLEM_BYTES / bytes;
+    if (is_tiny || elements(c, bytes) < least)
+      continue;
+    base.length = (redc_limits){least, elements(c, bytes)};
+    add(c, base);
+    least = base.length.most + 1;
+  }
+  return least;
+}
+
+static void by_rows(chooser *c, redc_case base, int64_t first, int64_t last) {
+  for (int64_t least = 1, most = first; c->unknown.rows && most <= last;
+       least = most + 1, most *= 4) {
+    base.rows = (redc_limits){least, most};
+    add(c, base);
+  }
+  base.rows = (redc_limits){c->unknown.rows ? last + 1 : 0, 0};
+  add(c, base);
+}
+
+// Rows from `least` elements up. Past what a team keeps or takes in one round, their count matters.
+static void long_rows(chooser *c, redc_case base, int64_t least) {
+  const redc_problem *problem = c->problem;
+  if (problem->rereads) {
+    least = by_length(c, base, least, 2 * (int64_t)SHORT_ROW_BYTES,
+                      redc_plan_resident_bytes(problem, c->target), 2);
+  } else {
+    least =
+        by_length(c, base, least, 2 * (int64_t)SHORT_ROW_BYTES, 4 * (int64_t)SHORT_ROW_BYTES, 2);
+    least = by_length(c, base, least, LONG_ROW_BYTES / 4,
+                      c->unknown.rows ? LONG_ROW_BYTES : 256 * (int64_t)LONG_ROW_BYTES, 4);
+  }
+  base.length = (redc_limits){least, 0};
+  by_rows(c, base, problem->rereads ? 4 : 1, problem->rereads ? FEW_ROWS / 4 : FEW_ROWS);
+}
+
+static void row_cases(chooser *c) {
+  const redc_problem *problem = c->problem;
+  redc_case whole = {.aligned = true, .whole_vectors = true},
+            any = {.aligned = problem->stores || problem->stream_bytes > problem->element_bytes};
+  if (c->unknown.run && problem->sweeps == 1)
+    add(c, (redc_case){.aligned = true,
+                       .whole_columns = true,
+                       .rows = {1, REDC_UNBOUNDED / SHORT_RUN},
+                       .run = {1, SHORT_RUN}});
+  if (!c->unknown.length) {
+    by_rows(c, whole, 1, problem->length > elements(c, LONG_ROW_BYTES) ? FEW_ROWS : 0);
+    return;
+  }
+  // Peeling serves long rows of any length, unless something beside the streams must be aligned.
+  bool peels = !problem->shared_bytes && !problem->scans && !c->unknown.run;
+  if (c->unknown.run) {
+    by_rows(c, whole, 4, FEW_ROWS);
+    return;
+  }
+  int64_t least = by_length(c, whole, 1, REDC_MAX_TILE_BYTES, SHORT_ROW_BYTES, 2);
+  if (!peels)
+    long_rows(c, whole, least);
+  least = by_length(c, any, 1, REDC_MAX_TILE_BYTES, SHORT_ROW_BYTES, peels ? 2 : 4);
+  if (peels)
+    long_rows(c, any, least);
+  else
+    by_length(c, any, least, 2 * (int64_t)SHORT_ROW_BYTES, LONG_ROW_BYTES / 2, 4);
+}
+
+static void column_cases(chooser *c) {
+  int64_t vector = elements(c, REDC_MAX_TILE_BYTES);
+  by_rows(c, (redc_case){.aligned = true, .whole_vectors = true}, 2 * vector,
+          MANY_COLUMNS * vector);
+  if (c->unknown.width)
+    by_rows(c, (redc_case){0}, 4, 2 * (int64_t)MANY_COLUMNS);
+}
+
+redc_cases redc_plan_cases(redc_arena *arena, const redc_problem *problem,
+                           const redc_target *target, redc_unknowns unknown) {
+  chooser c = {arena, problem, target, unknown, {0}};
+  bool sizes_matter = (unknown.rows || unknown.length) && !unknown.scheduled &&
+                      !problem->batch_invariant && problem->sweeps && !problem->ragged;
+  if (sizes_matter && problem->contiguous == REDC_LAYOUT_COLUMN) {
+    column_cases(&c);
+  } else if (sizes_matter) {
+    row_cases(&c);
+  } else {
+    add(&c, (redc_case){.aligned = true, .whole_vectors = true});
+    // A row's bits may depend on its length, but not on addresses.
+    if (unknown.width)
+      add(&c, (redc_case){.aligned = !problem->batch_invariant,
+                          .whole_vectors = problem->batch_invariant});
+  }
+  return c.cases;
+}
