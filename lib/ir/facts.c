@@ -7,6 +7,22 @@ enum { MAX_DEPTH = 100, MAX_TERMS = 24, MAX_DEGREE = 9, MAX_BOUND_STEPS = 5 };
 
 static const redc_range any_number = {INT64_MIN, INT64_MAX};
 
+static bool is_of_sizes(const redc_value *value, int *ops_left) {
+  if (redc_is_constant(value) || redc_defined_by(value, REDC_OP_SIZE))
+    return true;
+  if (!value->op || !redc_has(value->op, REDC_TRAIT_ARITHMETIC) || --*ops_left < 0)
+    return false;
+  for (int i = 0; i < value->op->operands.count; i++)
+    if (!is_of_sizes(redc_operand(value->op, i), ops_left))
+      return false;
+  return true;
+}
+
+bool redc_is_of_sizes(const redc_value *value) {
+  int ops_left = MAX_DEPTH;
+  return is_of_sizes(value, &ops_left);
+}
+
 bool redc_index_bounds(const redc_value *index, redc_value **begin, redc_value **end) {
   redc_op *owner = index->region ? index->region->parent : NULL;
   if (!owner)

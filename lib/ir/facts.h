@@ -41,6 +41,9 @@ int64_t redc_divisor(redc_facts *facts, redc_polynomial p);
 // elements.
 int redc_alignment(redc_facts *facts, redc_value *buffer, redc_polynomial offset, int limit);
 
+// Whether it is short arithmetic on sizes and constants, and so the same everywhere in a call.
+bool redc_is_of_sizes(const redc_value *value);
+
 // For the index of a nest, map, reduce or for. `begin` is null where it is 0.
 bool redc_index_bounds(const redc_value *index, redc_value **begin, redc_value **end);
 

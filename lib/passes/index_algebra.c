@@ -18,11 +18,23 @@ static redc_value *build_term(const redc_algebra *algebra, redc_term term) {
   return build(algebra, REDC_OP_MUL, product, number(algebra, term.coefficient));
 }
 
+static bool is_of_sizes(redc_term term) {
+  for (int i = 0; i < term.degree; i++)
+    if (!redc_is_of_sizes(term.atoms[i]))
+      return false;
+  return true;
+}
+
+// What sizes alone add comes last, like the constant. The loads of an unrolled trip then share all
+// that varies by thread, and do not each keep an offset of their own in registers.
 static redc_value *build_polynomial(const redc_algebra *algebra, redc_polynomial p) {
-  redc_value *sum = number(algebra, 0);
-  for (int i = 0; i < p.count; i++)
-    sum = build(algebra, REDC_OP_ADD, sum, build_term(algebra, p.terms[i]));
-  return build(algebra, REDC_OP_ADD, sum, number(algebra, p.constant));
+  redc_value *sums[2] = {number(algebra, 0), number(algebra, 0)};
+  for (int i = 0; i < p.count; i++) {
+    redc_value **sum = &sums[is_of_sizes(p.terms[i])];
+    *sum = build(algebra, REDC_OP_ADD, *sum, build_term(algebra, p.terms[i]));
+  }
+  return build(algebra, REDC_OP_ADD, build(algebra, REDC_OP_ADD, sums[0], sums[1]),
+               number(algebra, p.constant));
 }
 
 redc_value *redc_normal_form(const redc_algebra *algebra, redc_value *value) {

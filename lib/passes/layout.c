@@ -208,6 +208,10 @@ redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_plac
       deal->head || redc_divisor(facts, redc_polynomial_of(facts, deal->count)) % slots == 0;
   d.pieces = d.ends_evenly ? whole : divide_up(b, deal->count, slots);
   d.trips = divide_up(b, d.pieces, d.members);
+  // Few trips are all made, masked, so runs must lie that far apart.
+  int64_t most_trips = redc_range_of(facts, d.trips).high;
+  if (most_trips <= place->schedule.unroll)
+    d.trips = redc_index(b, most_trips);
   if (deal->head && deal->run_lanes)
     return ordered_end(&d, true, all_trips(&d, whole, ordered_end(&d, false, deal->state)));
   return all_trips(&d, whole, deal->head ? ends(&d, deal->state) : deal->state);

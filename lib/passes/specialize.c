@@ -41,20 +41,9 @@ static redc_op *main_nest(redc_module *module, const redc_op *variant) {
   return first;
 }
 
-static bool is_host_arithmetic(const redc_value *value, int depth) {
-  if (redc_is_constant(value) || redc_defined_by(value, REDC_OP_SIZE))
-    return true;
-  if (!value->op || !redc_has(value->op, REDC_TRAIT_ARITHMETIC) || !depth)
-    return false;
-  for (int i = 0; i < value->op->operands.count; i++)
-    if (!is_host_arithmetic(redc_operand(value->op, i), depth - 1))
-      return false;
-  return true;
-}
-
 static redc_value *open_size(sizes *s, const redc_op *variant, redc_value *value) {
-  enum { MAX_DEPTH = 12 };
-  if (!value || redc_is_constant(value) || !is_host_arithmetic(value, MAX_DEPTH))
+
+  if (!value || redc_is_constant(value) || !redc_is_of_sizes(value))
     return NULL;
   redc_table mapping = redc_table_in(s->host.module);
   return redc_recompute(&s->host, &mapping, variant, value);
@@ -117,7 +106,7 @@ static void guard_case(sizes *s, redc_builder *b, const redc_kernel *kernel, red
   guard_factors(s, b, s->length);
   // A sweep in runs divides at every step, which is far cheaper in 32 bits.
   if (s->run && !c.length.most)
-    c.length.most = REDC_UNBOUNDED;
+    c.length.most = REDC_NARROW_COUNT;
   guard_limits(s, b, s->rows, c.rows);
   guard_limits(s, b, s->length, c.length);
   guard_limits(s, b, s->run, c.run);

@@ -7,7 +7,13 @@
 #include <math.h>
 
 // What the plan assumes of a size that is known only at launch.
-enum { TYPICAL_ROWS = 4096, TYPICAL_LENGTH = 4096, TYPICAL_TOTAL = 1 << 24 };
+enum {
+  TYPICAL_ROWS = 4096,
+  TYPICAL_COLUMNS = 1 << 16,
+  TYPICAL_LENGTH = 4096,
+  TYPICAL_TOTAL = 1 << 24,
+  LARGEST_FIRST_CASE = 1 << 20
+};
 // Up to this, a sweep that overlaps the next row's is a window, and vectors run across the rows.
 enum { MAX_WINDOW = 16 };
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
@@ -176,6 +182,11 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   problem->aligned = limit_to_divisor(
       facts, redc_alignment(facts, buffer, walk.start, widest_vector(problem)), walk.period);
   problem->peelable = !walk.period && !walk.descends && streams_align_with_lead(summary, nest);
+  if (by_column && !problem->rows_bounded && !problem->length_bounded &&
+      !problem->batch_invariant) {
+    problem->rows = redc_max(problem->rows, TYPICAL_COLUMNS);
+    problem->length = TYPICAL_TOTAL / TYPICAL_COLUMNS;
+  }
   if (by_column) {
     problem->peelable &=
         redc_divisor(facts, (redc_polynomial){walk.start.terms, walk.start.count, 0}) %
@@ -239,13 +250,16 @@ static void describe_streams(redc_module *module, redc_summary *summary, const r
   problem->stream_bytes = (int)redc_max(problem->stream_bytes, problem->element_bytes);
 }
 
+// A guard that only keeps arithmetic from wrapping says nothing of the size to expect.
 static bool is_bounded(redc_range size) {
-  return size.low == size.high || size.high < REDC_UNBOUNDED;
+  return size.high <= LARGEST_FIRST_CASE || size.high / 64 <= size.low;
 }
 
 static void guess_open_sizes(redc_problem *problem, redc_range rows, redc_range length) {
   problem->rows_bounded = is_bounded(rows);
-  problem->length_bounded = is_bounded(length);
+  problem->length_bounded = problem->ragged ? length.high < REDC_MAX_SIZE : is_bounded(length);
+  problem->is_open = rows.low < rows.high || length.low < length.high;
+  problem->length_varies = length.low < length.high;
   problem->most_rows = redc_max(rows.high, 1);
   problem->rows =
       redc_max(llround(sqrt((double)redc_max(rows.low, 1) * (double)problem->most_rows)), 1);
@@ -254,10 +268,10 @@ static void guess_open_sizes(redc_problem *problem, redc_range rows, redc_range 
   if (!problem->length_bounded)
     problem->length =
         redc_max(follows_rows ? redc_max(TYPICAL_TOTAL / problem->rows, 1) : TYPICAL_LENGTH,
-                 redc_min(length.low, REDC_UNBOUNDED) * 4);
+                 redc_min(length.low, TYPICAL_TOTAL) * 4);
   if (!problem->rows_bounded)
     problem->rows = redc_max(TYPICAL_TOTAL / problem->length,
-                             redc_max(TYPICAL_ROWS, redc_min(rows.low, REDC_UNBOUNDED) * 4));
+                             redc_max(TYPICAL_ROWS, redc_min(rows.low, TYPICAL_TOTAL) * 4));
   if (problem->ragged && problem->length_bounded)
     problem->length =
         redc_max(problem->length / problem->rows, redc_min(problem->length, REDC_WARP_SIZE));

@@ -1,5 +1,5 @@
-// A schedule serves sizes within a factor of two where idle lanes cost time, as they do in short
-// rows and rows kept on chip, and within a factor of four where they only leave loads out.
+// A schedule serves lengths within a factor of two, since lanes past a row's end are idle. It
+// serves counts of rows within a factor of four, since those change only how full the GPU is.
 #include "plan/cases.h"
 
 #include "support/numbers.h"
@@ -62,10 +62,10 @@ static void long_rows(chooser *c, redc_case base, int64_t least) {
     least = by_length(c, base, least, 2 * (int64_t)SHORT_ROW_BYTES,
                       redc_plan_resident_bytes(problem, c->target), 2);
   } else {
-    least =
-        by_length(c, base, least, 2 * (int64_t)SHORT_ROW_BYTES, 4 * (int64_t)SHORT_ROW_BYTES, 2);
-    least = by_length(c, base, least, LONG_ROW_BYTES / 4,
-                      c->unknown.rows ? LONG_ROW_BYTES : 256 * (int64_t)LONG_ROW_BYTES, 4);
+    least = by_length(c, base, least, 2 * (int64_t)SHORT_ROW_BYTES, LONG_ROW_BYTES, 2);
+    if (!c->unknown.rows)
+      least =
+          by_length(c, base, least, 4 * (int64_t)LONG_ROW_BYTES, 256 * (int64_t)LONG_ROW_BYTES, 4);
   }
   base.length = (redc_limits){least, 0};
   by_rows(c, base, problem->rereads ? 4 : 1, problem->rereads ? FEW_ROWS / 4 : FEW_ROWS);
@@ -78,7 +78,7 @@ static void row_cases(chooser *c) {
   if (c->unknown.run && problem->sweeps == 1)
     add(c, (redc_case){.aligned = true,
                        .whole_columns = true,
-                       .rows = {1, REDC_UNBOUNDED / SHORT_RUN},
+                       .rows = {1, REDC_NARROW_COUNT / SHORT_RUN},
                        .run = {1, SHORT_RUN}});
   if (!c->unknown.length) {
     by_rows(c, whole, 1, problem->length > elements(c, LONG_ROW_BYTES) ? FEW_ROWS : 0);

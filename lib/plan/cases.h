@@ -9,6 +9,9 @@ typedef struct {
   int64_t least, most;
 } redc_limits;
 
+// Up to this, an index and the slots after it fit in 32 bits.
+enum { REDC_NARROW_COUNT = 1 << 30 };
+
 typedef struct {
   bool aligned;                  // every tensor starts at a whole vector
   bool whole_vectors;            // so does every row, and the contiguous extent is whole vectors

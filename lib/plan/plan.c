@@ -205,7 +205,10 @@ static int fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) 
 // Threads for one row: each with a full set of loads in flight, or with fewer if the GPU has room.
 static int64_t wanted_threads(const planner *p) {
   double loads_each = (double)teams(p) * (double)pieces(p) / (double)threads_to_fill(p);
-  return redc_ceil_div(pieces(p), (int64_t)fmin(fmax(loads_each, 2), depth(p)));
+  // A row of open length may be half as long, and must keep enough in flight even then.
+  bool may_be_half = p->problem.length_varies && p->problem.length_bounded && !p->problem.stores;
+  return redc_ceil_div(pieces(p),
+                       (int64_t)fmin(fmax(loads_each, 2), depth(p) * (may_be_half ? 2 : 1)));
 }
 
 static bool may_use_blocks(const redc_problem *problem) {
@@ -282,7 +285,8 @@ static void plan_row_team(planner *p) {
   if (keepers && spread == 1 && unpacked <= MAX_TEAM)
     least = redc_max(least, unpacked);
   // Combining several fields costs more, so such teams are smaller and make more trips.
-  bool is_costly = p->problem.fields > 1 && teams(p) * SMALL_BLOCK >= threads_to_fill(p);
+  bool is_costly = (p->problem.fields > 1 || !p->problem.length_bounded) &&
+                   teams(p) * SMALL_BLOCK >= threads_to_fill(p);
   int64_t limit = is_costly ? SMALL_BLOCK : MAX_TEAM;
   most = redc_max(redc_min(most, least > limit ? redc_power_of_two_up(least) : limit), 1);
   choose(&s->threads,
@@ -341,9 +345,13 @@ static void choose_unroll(planner *p) {
   int64_t loads = is_one_wave ? 2 * depth(p) : depth(p);
   if (p->problem.fields > 1 && !has_large_state(p))
     loads = redc_min(loads, UNPACKED_VALUES / s->vector);
-  bool all_at_once =
-      keeps || (p->problem.length_bounded &&
-                count * s->run <= (p->problem.fields > 1 ? loads : 2 * (int64_t)depth(p)));
+  // With open strides, each load down a column needs an address of its own.
+  if (p->problem.is_open && s->layout == REDC_LAYOUT_COLUMN)
+    loads = redc_min(loads, 2 * (int64_t)MAX_UNROLL);
+  bool all_at_once = keeps || (p->problem.length_bounded &&
+                               count * s->run <= (p->problem.fields > 1 && !p->problem.length_varies
+                                                      ? loads
+                                                      : 2 * (int64_t)depth(p)));
   choose(&s->unroll, all_at_once ? count : redc_min(count, redc_max(loads / s->run, 1)));
   if (p->problem.rereads)
     because(p, keeps ? "the row stays in registers between sweeps"

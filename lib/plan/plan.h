@@ -5,15 +5,13 @@
 #include "ir/ir.h"
 #include "plan/target.h"
 
-// An open size that may be this large is planned for as if it had no bound.
-enum { REDC_UNBOUNDED = 1 << 30 };
-
 // A nest is `rows` independent results, each swept over `length` points. Its lead is the access
 // that moves the most memory.
 typedef struct {
   int64_t rows, length; // the most there can be, or a typical figure if there is no bound
   bool rows_bounded, length_bounded;
-  int64_t most_rows; // `rows` is the middle of a range, and this its end
+  bool is_open, length_varies; // a size is known only at launch; the length is one such
+  int64_t most_rows;           // `rows` is the middle of a range, and this its end
   int sweeps;
   bool reduces, stores; // in a sweep
   bool broadcasts;      // a sweep needs an earlier one's result

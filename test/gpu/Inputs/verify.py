@@ -22,7 +22,17 @@ import numpy as np
 from runs import Run
 
 TESTS = Path(__file__).resolve().parents[2]
-MATRIX = ["types", "teams", "grids", "clusters", "examples", "shapes", "widths", "large"]
+MATRIX = [
+    "types",
+    "teams",
+    "grids",
+    "clusters",
+    "examples",
+    "shapes",
+    "widths",
+    "large",
+    "open_sizes",
+]
 CASES = sorted(path.stem for path in (TESTS / "cases").glob("*.py"))
 SCRIPTS = {"huge": ["reductions", "scan", "rows"], "replay": ["all"]}  # a process for each word
 SANITIZERS = ["memcheck", "racecheck"]

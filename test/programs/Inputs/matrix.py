@@ -51,7 +51,8 @@ def single_reductions(axis):
         )
         shape, subscripts = ("M, N", "i, j") if axis == "rows" else ("N, M", "j, i")
         path.write_text(
-            f"kernel k(x: {element}[{shape}]) -> (y: {result}[M]) {{\n  y[i] = {op}(x[{subscripts}] for j)\n}}\n"
+            f"kernel k(x: {element}[{shape}]) -> (y: {result}[M]) {{\n"
+            f"  y[i] = {op}(x[{subscripts}] for j)\n}}\n"
         )
         yield path
 
@@ -174,6 +175,9 @@ def open_sizes():
         for number, length in enumerate([4, 8, 9, 64, 65, 256, 264, 1025, 2048, 16_392]):
             options = (f"-D T={element}", f"--offset {number % 4 // 3}")
             line(EXAMPLES / f"{name}.red", {"M": 5, "N": length}, *options, fixed=False)
+    for length in [40, 300, 1100]:
+        line(ORDERED, {"M": 3, "N": length}, kernel="rows", fixed=False)
+        line(ORDERED, {"M": 3, "N": length}, kernel="columns", fixed=False)
     for width in [3, 16, 17, 72, 1032]:
         line(EXAMPLES / "col_sum.red", {"M": 50, "N": width}, "-D T=bf16", fixed=False)
     for channels, pixels in [(16, 49), (3, 264), (5, 7)]:
