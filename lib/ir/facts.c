@@ -315,6 +315,15 @@ static int64_t guarded_multiple(const redc_facts *facts, const redc_value *value
 }
 
 static int64_t atom_divisor(redc_facts *facts, redc_value *atom) {
+  redc_op *mod = facts->depth < MAX_BOUND_STEPS ? redc_defined_by(atom, REDC_OP_MOD) : NULL;
+  if (mod) {
+    redc_polynomial dividend = redc_polynomial_of(facts, redc_operand(mod, 0)),
+                    modulus = redc_polynomial_of(facts, redc_operand(mod, 1));
+    facts->depth++;
+    int64_t common = redc_gcd(redc_divisor(facts, dividend), redc_divisor(facts, modulus));
+    facts->depth--;
+    return common & -common;
+  }
   redc_op *loop = atom->region ? atom->region->parent : NULL;
   if (!loop || loop->code != REDC_OP_FOR || atom != atom->region->arguments.items[0])
     return guarded_multiple(facts, atom);
