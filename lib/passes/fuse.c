@@ -213,12 +213,13 @@ static bool reads_from(redc_module *module, const redc_op *reader, const redc_op
   return redc_uses_any(reader, &written);
 }
 
-static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op *guest) {
+static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op *guest,
+                     bool is_retry) {
   redc_module *module = pass->module;
   fusion f = {module, facts, host, guest, redc_written_buffers(module, host), redc_table_in(module),
               NULL,   false};
   if (!match(&f)) {
-    if (f.depends)
+    if (f.depends && !is_retry)
       redc_explain(pass, guest, "not fused with %s: %s", host->name,
                    redc_schedules_agree(host, guest) ? "it reads that at other points than its own"
                                                      : "their schedules differ");
@@ -233,15 +234,24 @@ static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op 
 
 // Best is the last nest that the guest depends on, whose results then need no storing. It may also
 // go to any later one, up to `latest`.
-static void find_host(redc_pass *pass, redc_facts *facts, redc_op *guest, redc_op *latest) {
+static redc_op *find_host(redc_pass *pass, redc_facts *facts, redc_op *guest, redc_op *latest,
+                          bool is_retry) {
   redc_op *earliest = latest;
   while (earliest && earliest->previous && earliest->code != REDC_OP_LAUNCH &&
          (earliest->code != REDC_OP_NEST || earliest == guest ||
           !reads_from(pass->module, guest, earliest)))
     earliest = earliest->previous;
   for (redc_op *host = earliest; host && host != latest->next; host = host->next)
-    if (host->code == REDC_OP_NEST && host != guest && try_host(pass, facts, host, guest))
-      return;
+    if (host->code == REDC_OP_NEST && host != guest && try_host(pass, facts, host, guest, is_retry))
+      return host;
+  return NULL;
+}
+
+// With its guest's reads, a host may in turn fit an earlier nest.
+static void fuse_nest(redc_pass *pass, redc_facts *facts, redc_op *guest, redc_op *latest) {
+  redc_op *host = find_host(pass, facts, guest, latest, false);
+  while (host && has_sweep(host))
+    host = find_host(pass, facts, host, host->previous, true);
 }
 
 // Group statistics are read at `c // size`. With c split into the group and a place in it, they are
@@ -302,13 +312,13 @@ void redc_fuse(redc_pass *pass, redc_op *variant) {
     if (can_wait(pass->module, nest))
       REDC_PUSH(pass->module->arena, waiting, nest);
     else
-      find_host(pass, &facts, nest, nest->previous);
+      fuse_nest(pass, &facts, nest, nest->previous);
   }
   for (int i = 0; i < waiting.count; i++) {
     if (!can_wait(pass->module, waiting.items[i])) // others have joined it meanwhile
       continue;
     split_grouped_index(pass->module, &facts, waiting.items[i]);
-    find_host(pass, &facts, waiting.items[i], variant->regions[0]->last);
+    fuse_nest(pass, &facts, waiting.items[i], variant->regions[0]->last);
   }
   redc_drop_unread_temporaries(pass->module, variant);
 }
