@@ -56,5 +56,5 @@ substitutions = {
     "%ptxas": tests / "Inputs/ptxas.sh",
 }
 config.substitutions += [(key, shlex.quote(str(value))) for key, value in substitutions.items()]
-verify = f"python3 {tests}/gpu/Inputs/verify.py --bin {build}/bin --folder %t"
+verify = f"python3 {tests}/gpu/Inputs/verify.py --bin {build}/bin --folder %t --jobs 1"
 config.substitutions.append(("%verify", verify))

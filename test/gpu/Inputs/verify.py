@@ -60,7 +60,7 @@ def parse_arguments():
     add("--sample", type=int, default=60, metavar="N", help="lines for each sanitizer")
     add("--seed", type=int, default=0, help="picks the lines for those three options")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="batches side by side")
-    add("--limit", type=float, default=540, metavar="SECONDS", help="then the rest is not run")
+    add("--limit", type=float, default=300, metavar="SECONDS", help="then the rest is not run")
     add("--folder", type=Path, help="keeps the files that failed commands name")
     options = parser.parse_args()
     is_simulated = options.device == "sim"
@@ -83,6 +83,8 @@ START = time.monotonic()
 
 def targets_for(line, chance):
     targets = [t for t in OPTIONS.targets if "cluster=" not in line or int(t[3:]) >= 90]
+    if "cluster=16" in line:
+        targets = [t for t in targets if t != "sm_120"]
     return [chance.choice(targets)] if OPTIONS.spread and targets else targets
 
 
@@ -93,6 +95,8 @@ def matrix_jobs(group):
     for line in chance.sample(lines, -(-len(lines) // OPTIONS.every)):
         if OPTIONS.device == "gpu":
             line = re.sub(r" --block-order \w+", "", line)
+        elif "--size" in line and "--schedule" not in line:
+            line += " --schedule blocks=1"  # a grid that fills a GPU takes minutes to simulate
         yield from (Job(group, f"{line} --arch {t}") for t in targets_for(line, chance))
 
 

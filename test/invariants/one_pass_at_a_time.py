@@ -1,0 +1,15 @@
+# Passes rewrite IR, and know only what it prints: a pipe of single passes gives the bytes of the
+# whole pipeline. On the way, each stage is parsed and printed again, and must not change.
+# RUN: %python %s
+import itertools
+
+from every_example import EXAMPLES, LARGE, PIPELINE, TARGETS, sizes, tool
+
+for (number, example), is_fixed in itertools.product(enumerate(EXAMPLES), [True, False]):
+    options = [example, f"--arch={TARGETS[(number + is_fixed) % 3]}", "--no-source"]
+    options += sizes(example, LARGE) * is_fixed
+    ir = tool("redc-opt", *options)
+    for step in PIPELINE:
+        before, ir = ir, tool("redc-opt", "-", f"--passes={step}", stdin=ir)
+        assert ir == before or tool("redc-opt", "-", stdin=ir) == ir, f"{options} after {step}"
+    assert ir == tool("redc-opt", *options, f"--passes={','.join(PIPELINE)}"), options
