@@ -167,12 +167,12 @@ static void emit_access(flattener *f, sim_opcode code, int32_t offset, int32_t m
   sim_instruction *instruction =
       emit(f, code, to, offset, mask, stored ? register_of(f, stored) : f->zero);
   instruction->buffer = buffer_of(f, op);
-  instruction->slots = (stored ? stored : redc_result(op))->type.slots;
+  instruction->slots = code == SIM_PREFETCH ? 1 : (stored ? stored : redc_result(op))->type.slots;
 }
 
 static void flatten_by_offset(flattener *f, const redc_op *op, sim_opcode code) {
   int32_t offset = operand(f, 1), mask = operand(f, 2);
-  emit_access(f, code, offset, mask, code == SIM_LOAD ? NULL : redc_operand(op, 3));
+  emit_access(f, code, offset, mask, op->operands.count > 3 ? redc_operand(op, 3) : NULL);
 }
 
 static void flatten_by_subscripts(flattener *f, const redc_op *op) {
@@ -385,10 +385,12 @@ static void flatten_fold(flattener *f, const redc_op *op) {
 }
 
 static void flatten_team(flattener *f, const redc_op *op, sim_opcode code) {
-  int fields = op->operands.count;
-  int32_t results = define(f, op->results), given = reserve(f, fields);
+  int fields = op->code == REDC_OP_TEAM_SCAN ? op->results.count / 2 : op->operands.count;
+  int32_t results = define(f, op->results), given = reserve(f, fields + 2);
   int32_t pair = reserve(f, 2 * fields);
   gather(f, given, op->operands);
+  if (op->operands.count > fields) // a turn, and after it its group
+    gather(f, given + fields + 1, redc_slice(redc_operand(op, fields)->op->operands, 0, 1));
   emit(f, code, results, given, pair, fields);
   int over = jump(f, SIM_JUMP, 0, 0);
   combine(f, pair, pair, pair + fields);
@@ -412,6 +414,9 @@ static void flatten_op(flattener *f, const redc_op *op) {
   case REDC_OP_INBOX_SEND:
   case REDC_OP_STORE_REMOTE: flatten_by_offset(f, op, SIM_STORE); break;
   case REDC_OP_TICKET: flatten_by_offset(f, op, SIM_TICKET); break;
+  case REDC_OP_PREFETCH: flatten_by_offset(f, op, SIM_PREFETCH); break;
+  case REDC_OP_POST: flatten_by_offset(f, op, SIM_POST); break;
+  case REDC_OP_AWAIT: flatten_by_offset(f, op, SIM_AWAIT); break;
   case REDC_OP_ADDRESS:
     bind(f, redc_result(op), constant(f, address_in_elements(buffer_of(f, op))));
     break;
@@ -430,6 +435,7 @@ static void flatten_op(flattener *f, const redc_op *op) {
   case REDC_OP_WARP_REDUCE: flatten_team(f, op, SIM_MEET_WARP); break;
   case REDC_OP_INBOX_OPEN:
   case REDC_OP_INBOX_WAIT: emit(f, SIM_MEET_BLOCK, 0, f->zero, f->zero, f->zero); break;
+  case REDC_OP_TEAM_TURN:
   case REDC_OP_BARRIER:
   case REDC_OP_CLUSTER_ARRIVE:
   case REDC_OP_CLUSTER_WAIT: flatten_plainly(f, op, SIM_MEET_BLOCK); break;

@@ -98,6 +98,9 @@ typedef enum {
   SIM_LOAD,        // to = buffer[a] if b
   SIM_STORE,       // buffer[a] = c if b; a remote store has its rank in `to`
   SIM_TICKET,      // to = buffer[a]++ if b, wrapping after c
+  SIM_PREFETCH,    // buffer[a] must exist if b
+  SIM_POST,        // buffer[a] = c if b
+  SIM_AWAIT,       // to... = buffer[a]... if b
   // A thread stops at these, and the scheduler carries them out. The operands of a shuffle, redux
   // or vote are a, b and c. An op with reducers has its fields from a, and the code to combine
   // 2 * c registers from b on follows it after one jump.
@@ -212,6 +215,9 @@ void redc_sim_track(redc_arena *arena, sim_memory *memory, int granule_bytes);
 bool redc_sim_load(sim_machine *m, sim_thread *t);
 bool redc_sim_store(sim_machine *m, sim_thread *t);
 bool redc_sim_ticket(sim_machine *m, sim_thread *t);
+bool redc_sim_prefetch(sim_machine *m, sim_thread *t);
+bool redc_sim_post(sim_machine *m, sim_thread *t);
+bool redc_sim_await(sim_machine *m, sim_thread *t);
 // An event that follows both.
 const sim_event *redc_sim_join(sim_machine *m, const sim_event *a, const sim_event *b);
 // An event that follows all that the block's threads have done and seen.

@@ -117,10 +117,12 @@ static bool report_race(const access *a, int64_t granule, sim_stamp other, const
                         redc_sim_thread_name(a->m, other.thread));
 }
 
-static bool begin_access(access *a, sim_machine *m, sim_thread *t, const char *verb, int rank) {
+static bool begin_access_at(access *a, sim_machine *m, sim_thread *t, const char *verb, int rank,
+                            int skipped) {
   const sim_instruction *i = t->next;
   const sim_buffer *buffer = i->buffer;
-  int64_t offset = (int64_t)t->registers[i->a], bytes = (int64_t)i->slots * buffer->element_bytes;
+  int64_t offset = (int64_t)(t->registers[i->a] + (uint64_t)skipped),
+          bytes = (int64_t)i->slots * buffer->element_bytes;
   *a = (access){m, t, buffer, buffer->memory + (buffer->is_shared ? rank : 0), verb, offset, 0, 0};
   if (offset < 0 || offset > buffer->count - i->slots)
     return redc_sim_fault(m, t, "%s %d at %s[%" PRId64 "], outside its %" PRId64 " elements", verb,
@@ -133,6 +135,10 @@ static bool begin_access(access *a, sim_machine *m, sim_thread *t, const char *v
   a->first = start >> a->memory->granule_shift;
   a->end = (start + bytes) >> a->memory->granule_shift;
   return true;
+}
+
+static bool begin_access(access *a, sim_machine *m, sim_thread *t, const char *verb, int rank) {
+  return begin_access_at(a, m, t, verb, rank, 0);
 }
 
 static void *history(const access *a, size_t bytes_each) {
@@ -266,7 +272,7 @@ bool redc_sim_store(sim_machine *m, sim_thread *t) {
 // What an atomic read of the place comes after: the chain of atomic writes up to the last.
 static void acquire(const access *a) {
   sim_stamp write = a->memory->writes[a->first];
-  if (write.is_atomic && is_this_launch(a, write))
+  if (write.is_atomic && is_this_launch(a, write) && a->memory->releases)
     a->t->seen = redc_sim_join(a->m, a->t->seen, a->memory->releases[a->first]);
 }
 
@@ -288,11 +294,63 @@ bool redc_sim_ticket(sim_machine *m, sim_thread *t) {
     return true;
   if (!begin_access(&a, m, t, "counts on", 0) || !check_written(&a, a.first))
     return false;
-  acquire(&a);
+  bool orders = !i->op->attributes[REDC_ATTR_RELAXED];
+  if (orders)
+    acquire(&a);
   if (!check_write(&a, true))
     return false;
   r[i->to] = fetch(&a, 0);
   deposit(&a, 0, r[i->to] >= r[i->c] ? 0 : r[i->to] + 1);
-  release(&a);
+  if (orders)
+    release(&a);
+  return true;
+}
+
+bool redc_sim_prefetch(sim_machine *m, sim_thread *t) {
+  access a;
+  return !t->registers[t->next->b] || begin_access(&a, m, t, "prefetches", 0);
+}
+
+// Of two posts to one word a block could see either, so they race as plain stores do.
+bool redc_sim_post(sim_machine *m, sim_thread *t) {
+  const sim_instruction *i = t->next;
+  access a;
+  if (!t->registers[i->b])
+    return true;
+  if (!begin_access(&a, m, t, "posts", 0) || !check_written(&a, a.first) || !check_write(&a, false))
+    return false;
+  if (fetch(&a, 0))
+    return redc_sim_fault(m, t, "%s, which was not cleared", action(&a, a.first));
+  for (int64_t granule = a.first; granule < a.end; granule++)
+    a.memory->writes[granule].is_atomic = true;
+  deposit(&a, 0, t->registers[i->c]);
+  return true;
+}
+
+// Blocks run one at a time, as a GPU may run them: a word that is 0 now may stay so.
+static bool check_awaited(const access *a) {
+  sim_memory *memory = a->memory;
+  if (!memory->reads)
+    memory->reads = history(a, sizeof *memory->reads);
+  for (int64_t granule = a->first; granule < a->end; granule++) {
+    sim_stamp write = memory->writes[granule];
+    if (!check_written(a, granule))
+      return false;
+    if (!write.is_atomic && !precedes(a, write))
+      return report_race(a, granule, write, "a write");
+    note_read(a, memory->reads[granule]);
+  }
+  return fetch(a, 0) ||
+         redc_sim_fault(a->m, a->t, "%s, which may never be posted", action(a, a->first));
+}
+
+bool redc_sim_await(sim_machine *m, sim_thread *t) {
+  const sim_instruction *i = t->next;
+  for (int word = 0; word < i->op->results.count; word++) {
+    access a;
+    if (t->registers[i->b] && (!begin_access_at(&a, m, t, "awaits", 0, word) || !check_awaited(&a)))
+      return false;
+    t->registers[i->to + word] = t->registers[i->b] ? fetch(&a, 0) : 0;
+  }
   return true;
 }

@@ -189,7 +189,7 @@ static bool pass(sim_machine *m, sim_block *block) {
   const redc_op *op = block->threads->next->op;
   if (block->threads->next->code == SIM_END)
     return exit_block(m, block);
-  if (op->reducers.count)
+  if (op->reducers.count || op->code == REDC_OP_TEAM_TURN)
     return pass_team_op(m, block, op);
   if (op->code == REDC_OP_BARRIER)
     pass_barrier(m, block, op->attributes[REDC_ATTR_GLOBAL]);

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-// What the blocks of each group have brought to a team.reduce across blocks.
+// What the blocks of each group have brought to a team op across blocks. A scan keeps one running
+// total for each group, and counts turns as arrivals.
 typedef struct sim_exchange {
   uint64_t *partials; // by block, team and field
   bool *has_arrived;  // by block
@@ -74,17 +75,20 @@ static void deliver(const team *g, bool has_owner) {
   }
 }
 
-static bool scan(const team *g) {
+// `earlier` is null, or what comes before the first member.
+static bool scan(const team *g, const uint64_t *earlier) {
   const redc_reducers reducers = g->i->op->reducers;
   uint64_t *identity = &member(g, 0)->registers[g->i->to];
   for (int r = 0; r < reducers.count; r++)
     for (int field = 0; field < reducers.items[r]->identity.count; field++)
       *identity++ = reducers.items[r]->identity.items[field]->bits;
+  if (earlier)
+    copy_fields(g, total(g), earlier);
   for (int k = 0; k < g->count; k++) {
     uint64_t *registers = member(g, k)->registers;
-    if (k)
+    if (k || earlier)
       copy_fields(g, &registers[g->i->to], total(g));
-    if (!absorb(g, &registers[g->i->a], !k))
+    if (!absorb(g, &registers[g->i->a], !k && !earlier))
       return false;
   }
   give_all(g, g->i->to + g->i->c);
@@ -100,7 +104,7 @@ static int team_count(const sim_machine *m, const redc_op *op) {
 }
 
 static bool open_exchange(sim_machine *m, sim_instruction *i) {
-  double fields = (double)m->grid * team_count(m, i->op) * i->c;
+  double fields = (double)m->grid * team_count(m, i->op) * (i->op->reducers.count ? i->c : 0);
   if (!redc_sim_has_room(m, i->op, fields * sizeof(uint64_t)))
     return false;
   i->exchange = REDC_NEW(m->launch_arena, sim_exchange);
@@ -137,10 +141,53 @@ static bool exchange(const team *g, int number, bool is_last) {
   return true;
 }
 
+// ---- Turns ----
+
+static bool take_turn(sim_machine *m, sim_thread *threads) {
+  sim_instruction *i = threads->next;
+  const uint64_t *r = threads->registers;
+  if (!i->exchange && !open_exchange(m, i))
+    return false;
+  if (r[i->a] >= r[i->b] || r[i->a] >= m->grid)
+    return redc_sim_fault(m, threads, "takes a turn in group %lld, which does not exist",
+                          (long long)r[i->a]);
+  int turn = i->exchange->arrivals[r[i->a]]++;
+  if (turn >= (int64_t)r[i->c])
+    return redc_sim_fault(m, threads, "takes turn %d, and there are only %lld", turn,
+                          (long long)r[i->c]);
+  for (uint32_t k = 0; k < m->block_size; k++)
+    threads[k].registers[i->to] = (uint64_t)turn;
+  return true;
+}
+
+// Blocks run one at a time, as a GPU may run them: a turn that has not come by now never will.
+static bool bring_turn(sim_machine *m, const sim_thread *t) {
+  sim_instruction *i = t->next;
+  const uint64_t *turn = &t->registers[i->a + i->c];
+  if (!i->exchange && !open_exchange(m, i))
+    return false;
+  int due = i->exchange->arrivals[turn[1]]++;
+  return turn[0] == (uint64_t)due ||
+         redc_sim_fault(m, t, "brings turn %d to a team.scan when turn %d is due", (int)turn[0],
+                        due);
+}
+
+static bool scan_turn(const team *g, int number) {
+  const uint64_t *turn = &g->first->registers[g->i->a + g->i->c];
+  uint64_t *so_far = partial(g, (uint32_t)turn[1], number);
+  if (!scan(g, turn[0] ? so_far : NULL))
+    return false;
+  copy_fields(g, so_far, total(g));
+  return true;
+}
+
+// ---- Meetings ----
+
 bool redc_sim_check_exchanges(sim_machine *m) {
   for (int k = 0; k < m->program.code.count; k++) {
     const sim_instruction *i = &m->program.code.items[k];
-    for (uint32_t group = 0; i->code == SIM_MEET_BLOCK && i->exchange && group < m->grid; group++) {
+    bool reduces = i->code == SIM_MEET_BLOCK && i->op->code == REDC_OP_TEAM_REDUCE;
+    for (uint32_t group = 0; reduces && i->exchange && group < m->grid; group++) {
       int arrivals = i->exchange->arrivals[group], blocks = i->op->attributes[REDC_ATTR_BLOCKS];
       if (arrivals && arrivals < blocks)
         return redc_error(m->diagnostics, i->op->location,
@@ -156,7 +203,11 @@ bool redc_sim_meet_teams(sim_machine *m, sim_block *blocks, int block_count) {
   int threads = sim_attribute(i->op, REDC_ATTR_THREADS), size = (int)m->block_size;
   int stride = sim_attribute(i->op, REDC_ATTR_STRIDE);
   bool spans_blocks = i->op->attributes[REDC_ATTR_BLOCKS] > 1, is_last = true;
-  if (spans_blocks && !arrive(m, blocks->threads, &is_last))
+  if (i->op->code == REDC_OP_TEAM_TURN)
+    return take_turn(m, blocks->threads);
+  bool scans = i->op->code == REDC_OP_TEAM_SCAN;
+  if (spans_blocks &&
+      !(scans ? bring_turn(m, blocks->threads) : arrive(m, blocks->threads, &is_last)))
     return false;
   for (int number = 0; number < team_count(m, i->op); number++) {
     // The block may end part of the way through its last teams.
@@ -166,8 +217,8 @@ bool redc_sim_meet_teams(sim_machine *m, sim_block *blocks, int block_count) {
     int present = (size - first + stride - 1) / stride;
     team g = {m, i, blocks->threads + first, present < threads ? present : threads, stride, 0};
     g.count = g.per_block * block_count;
-    if (i->op->code == REDC_OP_TEAM_SCAN) {
-      if (!scan(&g))
+    if (scans) {
+      if (!(spans_blocks ? scan_turn(&g, number) : scan(&g, NULL)))
         return false;
     } else if (absorb_members(&g) && (!spans_blocks || exchange(&g, number, is_last))) {
       deliver(&g, is_last);

@@ -70,6 +70,9 @@ static bool access_memory(sim_machine *m, sim_thread *t) {
   switch (t->next->code) {
   case SIM_LOAD: return redc_sim_load(m, t);
   case SIM_STORE: return redc_sim_store(m, t);
+  case SIM_PREFETCH: return redc_sim_prefetch(m, t);
+  case SIM_POST: return redc_sim_post(m, t);
+  case SIM_AWAIT: return redc_sim_await(m, t);
   default: return redc_sim_ticket(m, t);
   }
 }
@@ -111,6 +114,9 @@ bool redc_sim_resume(sim_machine *m, sim_thread *t) {
     case SIM_LOCATE: locate(r, i); break;
     case SIM_LOAD:
     case SIM_STORE:
+    case SIM_PREFETCH:
+    case SIM_POST:
+    case SIM_AWAIT:
     case SIM_TICKET:
       t->next = i;
       if (!access_memory(m, t))

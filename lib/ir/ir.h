@@ -75,6 +75,7 @@ typedef struct {
   X(RUN, "run")     /* of a nest: adjacent loads that a thread takes in one trip */                \
   X(PARTS, "parts") /* of a nest: teams in all, each taking rows that far apart */                 \
   X(RIDER, "rider") /* of a nest: the next nest shares its launch */                               \
+  X(AHEAD, "ahead") /* of a scan: how many tiles ahead it prefetches */                            \
   X(PEEL, "peel")                                                                                  \
   X(RESIDENT, "resident")                                                                          \
   X(SERIAL, "serial")           /* for --explain: trips of the unrolled loop */                    \

@@ -6,6 +6,7 @@ bool redc_synchronises(const redc_op *op) {
   switch (op->code) {
   case REDC_OP_LOAD:
   case REDC_OP_STORE:
+  case REDC_OP_PREFETCH:
   case REDC_OP_READ:
   case REDC_OP_WRITE:
   case REDC_OP_OPAQUE:

@@ -174,6 +174,15 @@ static bool check_ticket(redc_verifier *v, const redc_op *op) {
   return operand_is(v, 0, redc_buffer(REDC_U32)) && check_writable(v, op) && check_global(v, op);
 }
 
+static bool check_board(redc_verifier *v, const redc_op *op) {
+  if (op->code == REDC_OP_POST && !operand_is(v, 3, redc_scalar(REDC_U64)))
+    return false;
+  for (int i = 0; i < op->results.count; i++)
+    if (!result_is(v, i, redc_scalar(REDC_U64)))
+      return false;
+  return operand_is(v, 0, redc_buffer(REDC_U64)) && check_writable(v, op) && check_global(v, op);
+}
+
 static bool check_shared(redc_verifier *v, const redc_op *op) {
   const redc_value *count = redc_operand(op, 0);
   if (!redc_is_constant(count) || !count->bits || count->bits > INT32_MAX)
@@ -367,10 +376,14 @@ static bool check_team(redc_verifier *v, const redc_op *op) {
     return redc_reject(v, "spans %d threads of a block of %d", span, block);
   if (cluster > 1 && cluster != v->launch->attributes[REDC_ATTR_CLUSTER])
     return redc_reject(v, "has cluster = %d, unlike its launch", cluster);
-  if (op->attributes[REDC_ATTR_BLOCKS] > 1 &&
-      (cluster > 1 || op->attributes[REDC_ATTR_ALL] || op->code == REDC_OP_TEAM_SCAN))
+  if (op->attributes[REDC_ATTR_BLOCKS] > 1 && (cluster > 1 || op->attributes[REDC_ATTR_ALL]))
     return redc_reject(v, "cannot span blocks with a cluster, or give them all a result");
-  return are_fields(v, "operand", op->operands, 0, 1, 0);
+  bool takes_turn = op->code == REDC_OP_TEAM_SCAN && op->attributes[REDC_ATTR_BLOCKS] > 1;
+  if (!are_fields(v, "operand", op->operands, 0, 1, takes_turn))
+    return false;
+  return !takes_turn ||
+         redc_defined_by(redc_operand(op, op->operands.count - 1), REDC_OP_TEAM_TURN) ||
+         redc_reject(v, "spans blocks, so its last operand must be a team.turn");
 }
 
 static bool check_team_reduce(redc_verifier *v, const redc_op *op) {
@@ -447,6 +460,7 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(ADDRESS, DEVICE, "B", "x", "", check_global),
     RULE(LOAD, DEVICE, "Bnb", "v", "", check_load),
     RULE(STORE, DEVICE, "Bnbv", "", "", check_store),
+    RULE(PREFETCH, LAUNCH, "Bnb", "", "", check_global),
     RULE(TILE, DEVICE, "s*", "t", "", check_tile),
     RULE(EXTRACT, DEVICE, "t", "v", "", check_extract),
     RULE(OPAQUE, DEVICE, "v", "v", "", keeps_type),
@@ -454,6 +468,7 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(FOLD, DEVICE, "bs*", "s*", "", check_fold, ONE_REDUCER),
     RULE(TEAM_REDUCE, LAUNCH, "s*", "s*", "", check_team_reduce, REDUCERS),
     RULE(TEAM_SCAN, LAUNCH, "s*", "s*", "", check_team_scan, REDUCERS),
+    RULE(TEAM_TURN, LAUNCH, "xxx", "x", ""),
     RULE(WARP_REDUCE, LAUNCH, "s*", "s*", "", check_warp_reduce, ONE_REDUCER),
     RULE(LANE_GROUP, LAUNCH, "", "x", "", check_lanes),
     RULE(SHARED, LAUNCH, "x", "B", "", check_shared),
@@ -477,6 +492,8 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(INBOX_SEND, LAUNCH, "BnbsiB", "", "", check_send),
     RULE(INBOX_WAIT, LAUNCH, "B", "", "", check_inbox),
     RULE(TICKET, LAUNCH, "Bnbu", "u", "", check_ticket),
+    RULE(POST, LAUNCH, "Bnbs", "", "", check_board),
+    RULE(AWAIT, LAUNCH, "Bnb", "ss*", "", check_board),
 #undef RULE
 };
 

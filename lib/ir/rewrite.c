@@ -200,7 +200,7 @@ static void replace_in(redc_builder *b, redc_region *region, redc_opcode code, r
     redc_substitute_operands(replacements, op);
     for (int i = 0; i < 2 && op->regions[i]; i++)
       replace_in(b, op->regions[i], code, lower, context, replacements);
-    if (op->code != code)
+    if (op->code != code && code != REDC_OP_COUNT)
       continue;
     *b = redc_builder_before(b->module, op);
     redc_values values = lower(context, b, op);

@@ -35,6 +35,7 @@ redc_values redc_clone_ops(redc_builder *b, redc_table *mapping, const redc_regi
 
 // Gives each op of one kind inside `scope` to `lower`, which builds what replaces its results at
 // the cursor and returns them. The op is then removed, unless `lower` returns no values.
+// REDC_OP_COUNT stands for every kind.
 typedef redc_values redc_lowering(void *context, redc_builder *b, redc_op *op);
 void redc_replace_each(redc_module *module, redc_op *scope, redc_opcode code, redc_lowering *lower,
                        void *context);

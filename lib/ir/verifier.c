@@ -39,7 +39,7 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   case REDC_ATTR_STREAM: return code == REDC_OP_LOAD || code == REDC_OP_STORE || op->regions[0];
   case REDC_ATTR_COHERENT: return code == REDC_OP_LOAD;
   case REDC_ATTR_GLOBAL: return code == REDC_OP_BARRIER;
-  case REDC_ATTR_RELAXED: return code == REDC_OP_CLUSTER_ARRIVE;
+  case REDC_ATTR_RELAXED: return code == REDC_OP_TICKET || code == REDC_OP_CLUSTER_ARRIVE;
   case REDC_ATTR_BYTES: return code == REDC_OP_GUARD_ALIGNED || code == REDC_OP_INBOX_OPEN;
   case REDC_ATTR_UNPROTECTED: return code == REDC_OP_OVERWRITES;
   case REDC_ATTR_SLOT: return code == REDC_OP_EXTRACT;

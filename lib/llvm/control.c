@@ -140,6 +140,9 @@ static LLVMValueRef emit_simple_op(redc_emitter *e, const redc_op *op) {
   case REDC_OP_INBOX_OPEN:
   case REDC_OP_INBOX_SEND:
   case REDC_OP_INBOX_WAIT:
+  case REDC_OP_PREFETCH:
+  case REDC_OP_POST:
+  case REDC_OP_AWAIT:
   case REDC_OP_TICKET: return redc_emit_memory_op(e, op);
   default:
     return redc_has(op, REDC_TRAIT_ARITHMETIC) ? emit_arithmetic(e, op)

@@ -175,6 +175,7 @@ static LLVMValueRef emit_load(redc_emitter *e, operands *list, const redc_op *op
 
 static LLVMValueRef emit_store(redc_emitter *e, operands *list, const redc_op *op) {
   const char *space = op->code == REDC_OP_STORE_REMOTE ? "shared::cluster"
+                      : op->code == REDC_OP_POST       ? "relaxed.gpu.global"
                       : is_shared(op)                  ? "shared"
                                                        : "global";
   const redc_value *value = redc_operand(op, VALUE);
@@ -188,12 +189,19 @@ static LLVMValueRef emit_store(redc_emitter *e, operands *list, const redc_op *o
   return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
 }
 
+static LLVMValueRef emit_prefetch(redc_emitter *e, operands *list, const redc_op *op) {
+  const char *address = add_address(e, list, op), *predicate = add_predicate(e, list, op);
+  return issue(e, list, LLVMVoidTypeInContext(e->context),
+               redc_format(e->arena, "%sprefetch.global.L2 %s;", predicate, address), true);
+}
+
 static LLVMValueRef emit_ticket(redc_emitter *e, operands *list, const redc_op *op) {
   const char *zeroing = add_results(e, list, op), *address = add_address(e, list, op);
   const char *last = add_argument(e, list, operand(e, op, VALUE));
   const char *predicate = add_predicate(e, list, op);
-  const char *text = redc_format(e->arena, "%s%satom.acq_rel.gpu.global.inc.u32 $0, %s, %s;",
-                                 zeroing, predicate, address, last);
+  const char *text =
+      redc_format(e->arena, "%s%satom.%s.gpu.global.inc.u32 $0, %s, %s;", zeroing, predicate,
+                  op->attributes[REDC_ATTR_RELAXED] ? "relaxed" : "acq_rel", address, last);
   return issue_for_result(e, list, redc_result(op)->type, text, true);
 }
 
@@ -235,6 +243,38 @@ static LLVMValueRef emit_inbox_wait(redc_emitter *e, operands *list, const redc_
                true);
 }
 
+// All the words are asked for before any is looked at, so that a try is one trip to memory.
+static const char *await_text(redc_emitter *e, int words, const char *address, const char *mask) {
+  redc_text text = redc_text_in(e->arena);
+  redc_append(&text, "{ .reg .pred %%empty;\n\t");
+  for (int i = 0; i < words; i++)
+    redc_append(&text, "mov.b64 $%d, 0;\n\t", i);
+  redc_append(&text, "@!%s bra done;\n\tagain:\n\t", mask);
+  for (int i = 0; i < words; i++)
+    redc_append(&text, "ld.relaxed.gpu.global.b64 $%d, [%s+%d];\n\t", i, address, 8 * i);
+  for (int i = 0; i < words; i++)
+    redc_append(&text, "setp.eq%s.b64 %%empty, $%d, 0%s;\n\t", i ? ".or" : "", i,
+                i ? ", %empty" : "");
+  redc_append(&text, "@%%empty bra again;\n\tdone: }");
+  return text.chars;
+}
+
+static LLVMValueRef emit_await(redc_emitter *e, operands *list, const redc_op *op) {
+  int words = op->results.count;
+  LLVMTypeRef *types = REDC_ARRAY(e->arena, LLVMTypeRef, words);
+  for (int i = 0; i < words; i++)
+    add_result(e, list, types[i] = integer_type(e, 64));
+  const char *address = add_argument(e, list, element_address(e, op, redc_operand(op, OFFSET)));
+  const char *text = await_text(e, words, address, add_argument(e, list, operand(e, op, MASK)));
+  if (words == 1)
+    return issue(e, list, types[0], text, true);
+  LLVMValueRef all = issue(
+      e, list, LLVMStructTypeInContext(e->context, types, (unsigned)words, false), text, true);
+  for (int i = 0; i < words; i++)
+    e->values[op->results.items[i]->id] = LLVMBuildExtractValue(e->builder, all, (unsigned)i, "");
+  return redc_llvm_value(e, redc_result(op));
+}
+
 static LLVMValueRef emit_address(redc_emitter *e, const redc_op *op) {
   unsigned bytes = (unsigned)redc_type_bytes(redc_operand(op, BUFFER)->type);
   LLVMValueRef address =
@@ -247,6 +287,8 @@ LLVMValueRef redc_emit_memory_op(redc_emitter *e, const redc_op *op) {
   switch (op->code) {
   case REDC_OP_ADDRESS: return emit_address(e, op);
   case REDC_OP_LOAD: return emit_load(e, &list, op);
+  case REDC_OP_PREFETCH: return emit_prefetch(e, &list, op);
+  case REDC_OP_AWAIT: return emit_await(e, &list, op);
   case REDC_OP_TICKET: return emit_ticket(e, &list, op);
   case REDC_OP_INBOX_OPEN: return emit_inbox_open(e, &list, op);
   case REDC_OP_INBOX_SEND: return emit_inbox_send(e, &list, op);

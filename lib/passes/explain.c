@@ -1,10 +1,13 @@
 // explain: adds what each launch came to, and each stored temporary, to the explanation.
+// explain-bounds adds each reduction that looks like a scan and is not one.
 #include "manifest/manifest.h"
 #include "passes/nests.h"
 #include "passes/passes.h"
 #include "passes/schedule_attributes.h"
 
 #include <string.h>
+
+enum { MAX_CLIPS = 6 };
 
 void redc_explain(const redc_pass *pass, const redc_op *op, const char *format, ...) {
   redc_text *text = pass->output.explanation;
@@ -25,6 +28,36 @@ void redc_explain(const redc_pass *pass, const redc_op *op, const char *format, 
   redc_append_va(text, format, arguments);
   va_end(arguments);
   redc_append(text, "\n");
+}
+
+// Whether a bound is an index of the nest or of a map, give or take clipping and a constant.
+static bool follows_index(redc_facts *facts, redc_value *bound, int depth) {
+  redc_polynomial p = redc_polynomial_of(facts, bound);
+  for (int i = 0; depth > 0 && i < p.count; i++) {
+    redc_value *atom = p.terms[i].atoms[0];
+    if (atom->region && atom->region->parent->code != REDC_OP_REDUCE)
+      return true;
+    bool clips = redc_defined_by(atom, REDC_OP_MIN) || redc_defined_by(atom, REDC_OP_MAX);
+    if (clips && (follows_index(facts, redc_operand(atom->op, 0), depth - 1) ||
+                  follows_index(facts, redc_operand(atom->op, 1), depth - 1)))
+      return true;
+  }
+  return false;
+}
+
+// A window's two ends both follow an index, and a ragged range's are loaded.
+void redc_explain_bounds(redc_pass *pass, redc_op *nest) {
+  if (!pass->output.explanation)
+    return;
+  redc_facts facts = redc_facts_at(pass->module, nest);
+  REDC_WALK (op, nest->regions[0])
+    for (int i = 0; op->code == REDC_OP_REDUCE && i < op->operands.count; i += 2)
+      if (follows_index(&facts, redc_operand(op, i), MAX_CLIPS) !=
+          follows_index(&facts, redc_operand(op, i + 1), MAX_CLIPS))
+        redc_explain(pass, nest,
+                     "the reduction on line %d is not a scan, so it starts afresh at each value of "
+                     "its bound; a scan is written `for k <= j` and mentions j nowhere else",
+                     op->location.line);
 }
 
 static const char *figure(redc_arena *arena, int64_t number) {

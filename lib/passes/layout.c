@@ -34,7 +34,7 @@ redc_place redc_find_place(redc_builder *b, const redc_schedule *schedule) {
   int width = g.stride > 1 ? g.stride : g.team;
   redc_value *fast = redc_binary_by(b, REDC_OP_MOD, thread, width),
              *slow = redc_binary_by(b, REDC_OP_FLOORDIV, thread, width);
-  redc_value *lane = g.stride > 1 ? slow : fast;
+  redc_value *lane = place.lane = g.stride > 1 ? slow : fast;
   place.team = g.stride > 1 ? fast : slow;
   place.group = redc_binary_by(b, REDC_OP_FLOORDIV, block, g.spread);
   place.member =
@@ -144,7 +144,7 @@ static redc_values all_trips(const dealer *d, redc_value *whole_pieces, redc_val
              whole = redc_range_of(d->facts, whole_pieces);
   if (trips.high <= unroll)
     return loop(d, redc_index(b, 0), redc_index(b, trips.high), trips.high, true, state);
-  if (d->deal->in_step || d->deal->run_lanes)
+  if (d->deal->run_lanes)
     return loop(d, redc_index(b, 0), d->trips, unroll, true, state);
 
   bool is_fixed = whole.high - whole.low <= 1;

@@ -12,6 +12,7 @@ typedef struct {
   redc_geometry geometry;
   redc_value *group;  // of the blocks that share rows
   redc_value *team;   // among its block's teams
+  redc_value *lane;   // in its team, in its block
   redc_value *member; // in its team, across the group's blocks
   redc_value *active; // not one of the lanes that pad a team
 } redc_place;
@@ -41,7 +42,6 @@ typedef struct {
   redc_value *head;      // null, or how many points come before the first aligned vector
   int run_lanes;         // 0, or each group of so many members takes one contiguous part of the row
   redc_values state;     // before the first piece
-  bool in_step;          // the threads must make the same trips
   redc_reducers chained; // the state's reducers, if the state is theirs and they round
   // Builds the work on one piece, and returns the new state.
   redc_values (*visit)(void *context, redc_piece piece, redc_values state);

@@ -10,7 +10,9 @@
 //        barrier
 //
 // It is the same for a team of one warp: elide-smem then removes what is not needed. The ops are in
-// team_reduce.c and team_scan.c, and what they share is here.
+// team_reduce.c, team_scan.c and team_turns.c, and what they share is here.
+#include "manifest/manifest.h"
+#include "passes/nests.h"
 #include "passes/team.h"
 
 static int attribute_or_one(const redc_op *op, redc_attribute attribute) {
@@ -137,7 +139,8 @@ static void wait_for_cluster(const redc_team *team) {
   bool runs_once = b->region == top.region;
   if (runs_once && follows_cluster_barrier(b))
     return;
-  redc_build_op(runs_once ? &top : b, REDC_OP_CLUSTER_ARRIVE, (redc_values){0})
+  bool is_first = runs_once && !redc_count_ops(team->launch, REDC_OP_CLUSTER_ARRIVE);
+  redc_build_op(is_first ? &top : b, REDC_OP_CLUSTER_ARRIVE, (redc_values){0})
       ->attributes[REDC_ATTR_RELAXED] = runs_once;
   redc_build_op(b, REDC_OP_CLUSTER_WAIT, (redc_values){0});
 }
@@ -210,9 +213,26 @@ static bool check_teams(redc_pass *pass, const redc_op *launch) {
   return true;
 }
 
+// In the order in which they run, since each looks for an earlier cluster barrier.
+static redc_values lower_team_op(void *cleared, redc_builder *b, redc_op *op) {
+  if (op->code == REDC_OP_TEAM_SCAN)
+    return redc_lower_team_scan(cleared, b, op);
+  return op->code == REDC_OP_TEAM_REDUCE ? redc_lower_team_reduce(NULL, b, op) : (redc_values){0};
+}
+
 void redc_lower_teams(redc_pass *pass, redc_op *launch) {
   if (!check_teams(pass, launch))
     return;
+  redc_values cleared = {0};
+  redc_replace_each(pass->module, launch, REDC_OP_COUNT, lower_team_op, &cleared);
+  // A scan across blocks needs its turn until here, and leaves reductions behind.
+  redc_replace_each(pass->module, launch, REDC_OP_TEAM_TURN, redc_lower_team_turn, &cleared);
   redc_replace_each(pass->module, launch, REDC_OP_TEAM_REDUCE, redc_lower_team_reduce, NULL);
-  redc_replace_each(pass->module, launch, REDC_OP_TEAM_SCAN, redc_lower_team_scan, NULL);
+  if (cleared.count)
+    redc_clear_before(pass->module, launch, cleared);
+  if (redc_shared_bytes(launch) > pass->target->shared_bytes)
+    redc_error(pass->output.diagnostics, launch->location,
+               "the schedule cannot be met: it needs %lld bytes of shared memory, and sm_%d allows "
+               "%d; ask for fewer rows, or less unrolling",
+               (long long)redc_shared_bytes(launch), pass->target->sm, pass->target->shared_bytes);
 }

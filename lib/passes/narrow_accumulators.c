@@ -93,8 +93,34 @@ static void narrow(narrower *n, redc_op *reduce, redc_reducer **reducer, int fie
   wide->op->results.items[0] = old;
 }
 
+static bool wraps(const redc_reducer *reducer) {
+  redc_opcode code = redc_reducer_op(reducer);
+  redc_type type = reducer->identity.items[0]->type;
+  return code != REDC_OP_COUNT && code != REDC_OP_MIN && code != REDC_OP_MAX &&
+         redc_is_integer(type.element) && redc_type_bytes(type) == 8;
+}
+
+static redc_values narrow_prefix(void *context, redc_builder *b, redc_op *prefix) {
+  narrower *n = context;
+  redc_values wide = {0};
+  const redc_reducer *reducer = prefix->reducers.items[0];
+  redc_value *term = redc_operand(prefix, 0);
+  bool fits = reducer->kind == REDC_REDUCER_SUM && wraps(reducer) &&
+              sum_fits(n, redc_parent_op(prefix), term);
+  if (!fits && !(wraps(reducer) && only_low_half_is_used(n, redc_result(prefix))))
+    return wide;
+  redc_op *low =
+      redc_build_op(b, REDC_OP_PREFIX, REDC_VALUES(redc_cast(b, REDC_I32, unwidened(term))));
+  redc_override_attributes(low, prefix->attributes);
+  REDC_PUSH(b->module->arena, low->reducers, redc_builtin(b->module, reducer->kind, REDC_I32));
+  redc_value *result = redc_add_result(b->module, low, redc_scalar(REDC_I32));
+  REDC_PUSH(b->module->arena, wide, redc_cast(b, term->type.element, result));
+  return wide;
+}
+
 void redc_narrow_accumulators(redc_pass *pass, redc_op *nest) {
   narrower n = {pass->module, redc_facts_at(pass->module, nest), nest};
+  redc_replace_each(pass->module, nest, REDC_OP_PREFIX, narrow_prefix, &n);
   REDC_EACH_SWEEP (sweep, nest) {
     for (int i = 0, field = -1; i < sweep->reducers.count; i++) {
       field += sweep->reducers.items[i]->identity.count;

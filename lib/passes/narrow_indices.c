@@ -138,7 +138,7 @@ static void narrow_op(narrower *n, redc_op *op) {
   default:
     if (redc_has(op, REDC_TRAIT_COMPARES) && operands_fit(n, op))
       narrow_operands(n, &b, op, 0, 2);
-    else if ((op->code == REDC_OP_LOAD || redc_writes_memory(op)) &&
+    else if ((op->code == REDC_OP_LOAD || op->code == REDC_OP_PREFETCH || redc_writes_memory(op)) &&
              redc_get(&n->narrow, redc_operand(op, 1)))
       narrow_operands(n, &b, op, 1, 1);
   }

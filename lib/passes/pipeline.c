@@ -10,7 +10,7 @@
 const char *redc_default_pipeline(void) {
   return
       // Statements into nests.
-      "simplify,inline,fuse,merge-siblings,protect-inputs,coalesce,"
+      "simplify,explain-bounds,inline,fuse,merge-siblings,protect-inputs,coalesce,"
       // Nests into the ones to launch, each with a schedule.
       "specialize,simplify,online-rescale,narrow-accumulators,distribute,factor,serialize,simplify,"
       "plan,"
@@ -31,6 +31,8 @@ typedef struct {
 
 static const pass_info passes[] = {
     {"simplify", redc_simplify, REDC_OP_COUNT, "fold, normalise, hoist, merge and remove ops"},
+    {"explain-bounds", redc_explain_bounds, REDC_OP_NEST,
+     "tell --explain of bounded reductions that are not scans"},
     {"inline", redc_inline, REDC_OP_VARIANT, "compute elementwise statements where they are read"},
     {"fuse", redc_fuse, REDC_OP_VARIANT, "put statements that share kept indices in one nest"},
     {"merge-siblings", redc_merge_siblings, REDC_OP_NEST,
@@ -104,7 +106,7 @@ static const char *read_options(redc_arena *arena, const char **text, int key_co
   static const redc_attribute keys[] = {
       REDC_ATTR_VECTOR,   REDC_ATTR_UNROLL,    REDC_ATTR_THREADS, REDC_ATTR_ROWS,  REDC_ATTR_BLOCKS,
       REDC_ATTR_CLUSTER,  REDC_ATTR_WARP,      REDC_ATTR_LAYOUT,  REDC_ATTR_BATCH, REDC_ATTR_RUN,
-      REDC_ATTR_RESIDENT, REDC_ATTR_OCCUPANCY, REDC_ATTR_STREAM,  REDC_ATTR_PARTS};
+      REDC_ATTR_RESIDENT, REDC_ATTR_OCCUPANCY, REDC_ATTR_STREAM,  REDC_ATTR_PARTS, REDC_ATTR_AHEAD};
   key_count = (int)redc_min(key_count, REDC_COUNT(keys));
   do {
     int i = 0;

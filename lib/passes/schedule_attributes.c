@@ -8,8 +8,9 @@
   X(ROWS, rows)                                                                                    \
   X(BLOCKS, blocks)                                                                                \
   X(CLUSTER, cluster)                                                                              \
-  X(WARP, warp) X(BATCH, batch) X(RUN, run) X(STRIDE, strided) X(PARTS, parts) X(RIDER, rider)     \
-      X(PEEL, peel) X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream)                \
+  X(WARP, warp)                                                                                    \
+  X(BATCH, batch) X(RUN, run) X(STRIDE, strided) X(PARTS, parts) X(RIDER, rider) X(PEEL, peel)     \
+      X(AHEAD, ahead) X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream)              \
           X(SERIAL, serial) X(UTILIZATION, utilization)
 
 redc_schedule redc_schedule_from(const int32_t *attributes) {

@@ -10,62 +10,11 @@
 //                                                     store %y, %i, %owner, %s }
 //
 // The work is copied for each slot that a thread holds, op by op, so that like ops stand together.
-#include "passes/layout.h"
-#include "passes/nests.h"
+#include "passes/split.h"
+
 #include "passes/passes.h"
 #include "passes/rider.h"
 #include "passes/schedule_attributes.h"
-#include "passes/summary.h"
-
-// One row, or one point of one row, in a thread.
-typedef struct {
-  redc_table values;
-  redc_value *exists;
-  redc_value *in_row; // its point exists, whether or not its row does
-} slot;
-
-typedef struct {
-  redc_module *module;
-  redc_builder b;
-  redc_summary summary;
-  redc_place place;
-  slot *rows;
-  int row_count;
-  redc_value *owner; // this thread stores the results of its rows
-  redc_value *head;  // of the lead's row, once that is known
-  const redc_op *sweep;
-  int run_lanes;
-  bool rows_may_end; // partway through a thread's slots
-} splitter;
-
-// A load that all rows share is right for a missing row too, and then need not be made for each.
-static void copy_for_slots(splitter *s, const redc_op *op, slot *slots, int count,
-                           redc_value *may_store) {
-  bool is_shared = op->code == REDC_OP_LOAD && !redc_uses_any(op, &s->summary.by_row) &&
-                   !redc_is_stream(&s->summary, op),
-       stores = redc_has_effects(op);
-  for (slot *at = slots; at < slots + count; at++)
-    redc_clone_masked(&s->b, &at->values, op, is_shared ? at->in_row : at->exists,
-                      stores ? redc_binary(&s->b, REDC_OP_AND, at->exists, may_store) : NULL);
-}
-
-// The reducers once for each row that a thread holds.
-static redc_reducers for_each_row(const splitter *s, redc_reducers reducers) {
-  redc_reducers all = {0};
-  for (int i = 0; i < s->row_count * reducers.count; i++)
-    REDC_PUSH(s->module->arena, all, reducers.items[i % reducers.count]);
-  return all;
-}
-
-static redc_op *team_op(splitter *s, redc_opcode code, redc_reducers reducers, redc_values fields) {
-  const redc_schedule *schedule = &s->place.schedule;
-  redc_op *op = redc_build_collective(&s->b, code, reducers, fields);
-  op->attributes[REDC_ATTR_THREADS] = s->place.geometry.team;
-  op->attributes[REDC_ATTR_STRIDE] = s->place.geometry.stride > 1 ? s->place.geometry.stride : 0;
-  op->attributes[REDC_ATTR_CLUSTER] = schedule->cluster > 1 ? schedule->cluster : 0;
-  op->attributes[REDC_ATTR_BLOCKS] = schedule->blocks > 1 ? schedule->blocks : 0;
-  return op;
-}
 
 static bool works_alone(const splitter *s) {
   return s->place.geometry.team * s->place.geometry.spread == 1;
@@ -109,13 +58,6 @@ static redc_values fields_at(splitter *s, const tile *t, int point, redc_values 
   return all;
 }
 
-static void define_results(const splitter *s, slot *slots, redc_values results,
-                           redc_values values) {
-  for (int row = 0; row < s->row_count; row++)
-    redc_map_all(&slots[row].values, results,
-                 redc_slice(values, row * results.count, results.count));
-}
-
 static redc_values visit_reduce(void *context, redc_piece piece, redc_values state) {
   splitter *s = context;
   tile t = tile_for(s, piece);
@@ -138,49 +80,12 @@ static redc_values visit_reduce(void *context, redc_piece piece, redc_values sta
                       redc_build_warp_reduces(&s->b, reducers, own, s->run_lanes, 1));
 }
 
-// Scans the thread's points, then the team's totals. Returns the carry for the next trip.
-static redc_values scan_tile(splitter *s, const redc_op *prefix, tile *t, redc_values carry) {
-  redc_builder *b = &s->b;
-  bool reverse = prefix->attributes[REDC_ATTR_REVERSE],
-       exclusive = prefix->attributes[REDC_ATTR_EXCLUSIVE];
-  redc_reducers reducers = for_each_row(s, prefix->reducers);
-  redc_values identity = redc_identities(s->module, reducers),
-              *local = REDC_ARRAY(s->module->arena, redc_values, t->points);
-  for (int i = 0; i < t->points; i++) {
-    local[i] = redc_select_all(b, t->in_row[i], fields_at(s, t, i, prefix->operands), identity);
-    if (i)
-      local[i] = redc_combine_next(b, reducers, local[i - 1], local[i], reverse);
-  }
-  redc_values before = carry, total = local[t->points - 1];
-  if (!works_alone(s)) {
-    redc_op *scan = team_op(s, REDC_OP_TEAM_SCAN, reducers, total);
-    scan->attributes[REDC_ATTR_REVERSE] = reverse;
-    before =
-        redc_combine_next(b, reducers, carry, redc_slice(scan->results, 0, carry.count), reverse);
-    total = redc_slice(scan->results, carry.count, carry.count);
-  }
-  for (int i = 0; i < t->points; i++) {
-    redc_values result =
-        i < exclusive ? before
-                      : redc_combine_next(b, reducers, before, local[i - exclusive], reverse);
-    define_results(s, &t->slots[(ptrdiff_t)i * s->row_count], prefix->results, result);
-  }
-  return redc_combine_next(b, reducers, carry, total, reverse);
-}
-
-static redc_values visit_map(void *context, redc_piece piece, redc_values carries) {
+static redc_values visit_map(void *context, redc_piece piece, redc_values state) {
   splitter *s = context;
   tile t = tile_for(s, piece);
-  redc_values next = {0};
-  REDC_EACH_OP (op, s->sweep->regions[0]) {
-    if (op->code == REDC_OP_PREFIX)
-      redc_push_all(
-          s->module, &next,
-          scan_tile(s, op, &t, redc_slice(carries, next.count, s->row_count * op->results.count)));
-    else
-      copy_for_slots(s, op, t.slots, t.points * s->row_count, redc_truth(&s->b, true));
-  }
-  return next;
+  REDC_EACH_OP (op, s->sweep->regions[0])
+    copy_for_slots(s, op, t.slots, t.points * s->row_count, redc_truth(&s->b, true));
+  return state;
 }
 
 // ---- Sweeps ----
@@ -211,16 +116,20 @@ static redc_values deal_points(splitter *s, const void *deal) {
   return redc_deal_points(&s->b, &s->summary.facts, &s->place, deal);
 }
 
-// How far the lead's element at this offset is past an aligned vector.
-static redc_value *misalignment(splitter *s, redc_value *offset, int sign) {
-  redc_value *buffer = redc_operand(s->summary.lead, 0);
-  int vector = s->place.schedule.vector;
-  if (redc_alignment(&s->summary.facts, buffer, redc_constant_polynomial(0), vector) < vector)
+redc_value *redc_misalignment(splitter *s, redc_value *buffer, redc_value *offset, int sign,
+                              int modulus) {
+  if (redc_alignment(&s->summary.facts, buffer, redc_constant_polynomial(0), modulus) < modulus)
     offset =
         redc_binary(&s->b, REDC_OP_ADD, offset,
                     redc_build(&s->b, REDC_OP_ADDRESS, redc_scalar(REDC_I64), REDC_VALUES(buffer)));
   return redc_binary_by(&s->b, REDC_OP_MOD, redc_binary_by(&s->b, REDC_OP_MUL, offset, sign),
-                        vector);
+                        modulus);
+}
+
+// How far the lead's element at this offset is past an aligned vector.
+static redc_value *misalignment(splitter *s, redc_value *offset, int sign) {
+  return redc_misalignment(s, redc_operand(s->summary.lead, 0), offset, sign,
+                           s->place.schedule.vector);
 }
 
 // Sweeps as long as the lead's share its head, so that a point stays with one thread.
@@ -273,18 +182,9 @@ static void split_reduce(splitter *s, const redc_op *reduce) {
 }
 
 static void split_map(splitter *s, const redc_op *map) {
-  redc_values carries = {0};
-  REDC_EACH_OP (op, map->regions[0])
-    if (op->code == REDC_OP_PREFIX)
-      redc_push_all(s->module, &carries, redc_identities(s->module, for_each_row(s, op->reducers)));
   redc_deal deal = deal_for(s, map);
   deal.visit = visit_map;
-  deal.in_step = carries.count > 0;
-  deal.state = carries;
-  if (deal.in_step)
-    deal_points(s, &deal);
-  else
-    with_whole_vectors(s, deal_points, &deal);
+  with_whole_vectors(s, deal_points, &deal);
 }
 
 // ---- The nest ----
@@ -328,6 +228,8 @@ static redc_values split_ops(splitter *s, const void *context) {
   REDC_EACH_OP (op, nest->regions[0]) {
     if (op->code == REDC_OP_REDUCE)
       split_reduce(s, op);
+    else if (op->code == REDC_OP_MAP && redc_count_ops(op, REDC_OP_PREFIX))
+      redc_split_scan(s, op);
     else if (op->code == REDC_OP_MAP)
       split_map(s, op);
     else
@@ -405,13 +307,17 @@ void redc_split(redc_pass *pass, redc_op *nest) {
     return;
   if (schedule.blocks > 1 && s.summary.problem.reduces && !s.summary.problem.rows_bounded)
     require_counters(pass, nest, &schedule);
-  redc_value *grid = redc_grid_size(&s.b, &schedule, redc_point_count(nest));
+  redc_value *grid = s.summary.problem.scans && schedule.blocks > 1
+                         ? redc_grid_for_turns(&s, nest, schedule)
+                         : redc_grid_size(&s.b, &schedule, redc_point_count(nest));
   redc_op *launch = redc_build_op(&s.b, REDC_OP_LAUNCH, REDC_VALUES(grid));
   launch->name = nest->name;
   redc_set_schedule(launch, &schedule);
   redc_enter(&s.b, launch, 0);
   launch->attributes[REDC_ATTR_BLOCK] = redc_geometry_of(&schedule).block;
   s.place = redc_find_place(&s.b, &schedule);
+  if (s.turns.count)
+    redc_place_for_turns(&s);
   s.row_count = s.place.geometry.kept_slots;
   s.rows = REDC_ARRAY(pass->module->arena, slot, s.row_count);
   redc_rider rider;

@@ -250,6 +250,27 @@ static void describe_streams(redc_module *module, redc_summary *summary, const r
   problem->stream_bytes = (int)redc_max(problem->stream_bytes, problem->element_bytes);
 }
 
+static void describe_scan(redc_module *module, redc_summary *summary, const redc_op *nest) {
+  redc_problem *problem = &summary->problem;
+  redc_facts *facts = &summary->facts;
+  REDC_WALK (op, nest->regions[0]) {
+    for (int i = 0; op->code == REDC_OP_PREFIX && i < op->results.count; i++)
+      problem->state_bytes += (int)redc_max(redc_type_bytes(op->results.items[i]->type), 4);
+    if (op->code != REDC_OP_STORE || redc_parent_op(op)->code != REDC_OP_MAP ||
+        redc_type_bytes(redc_operand(op, 0)->type) <= problem->stored_bytes)
+      continue;
+    problem->stored_bytes = redc_type_bytes(redc_operand(op, 0)->type);
+    summary->scan_store = op;
+    summary->along_scan = walk_along(module, facts, op, redc_parent_op(op));
+  }
+  redc_walk walk = summary->along_scan;
+  if (!walk.contiguous || walk.period || problem->batch_invariant)
+    return;
+  int widest = REDC_MAX_TILE_BYTES / problem->stored_bytes;
+  problem->shiftable =
+      redc_alignment(facts, redc_operand(summary->scan_store, 0), walk.start, widest) < widest;
+}
+
 // A guard that only keeps arithmetic from wrapping says nothing of the size to expect.
 static bool is_bounded(redc_range size) {
   return size.high <= LARGEST_FIRST_CASE || size.high / 64 <= size.low;
@@ -295,5 +316,7 @@ redc_summary redc_summarize(redc_module *module, redc_op *nest) {
   if (summary.lead)
     describe_lead(module, &summary, nest);
   describe_streams(module, &summary, nest);
+  if (summary.problem.scans)
+    describe_scan(module, &summary, nest);
   return summary;
 }

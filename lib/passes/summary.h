@@ -19,6 +19,8 @@ typedef struct {
   redc_op *lead;     // null if the nest touches no memory
   redc_op *lead_sweep;
   redc_walk along_rows, along_sweep; // of the lead
+  redc_op *scan_store;               // null, or the widest store of a scan
+  redc_walk along_scan;
 } redc_summary;
 
 redc_summary redc_summarize(redc_module *module, redc_op *nest);

@@ -50,6 +50,13 @@ redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_al
                                   redc_values fields);
 
 redc_values redc_lower_team_reduce(void *context, redc_builder *b, redc_op *op);
-redc_values redc_lower_team_scan(void *context, redc_builder *b, redc_op *op);
+
+// These add to `cleared`, a redc_values, the temporaries that must be zero when the launch starts.
+redc_values redc_lower_team_scan(void *cleared, redc_builder *b, redc_op *op);
+redc_values redc_lower_team_turn(void *cleared, redc_builder *b, redc_op *op);
+// Posts this turn's total, and gives that of all the earlier turns. It builds a team.reduce.
+redc_values redc_look_back(const redc_team *team, const redc_op *scan, redc_values own,
+                           redc_values *cleared);
+void redc_clear_before(redc_module *module, redc_op *launch, redc_values buffers);
 
 #endif

@@ -63,11 +63,31 @@ static redc_values joined(redc_module *module, scanned s) {
   return both;
 }
 
-// Every thread goes through them all, and notes what it has when it reaches its own.
+// Each lane goes through a share of them, and the lanes combine what they have.
+static scanned scan_shares(const redc_team *team, const redc_partials *partials, redc_value *own,
+                           int share, bool reverse) {
+  redc_builder *b = team->b;
+  redc_value *first = redc_binary_by(b, REDC_OP_MUL, team->lane, share);
+  scanned s = {team->identity, team->identity};
+  for (int i = 0; i < share; i++) {
+    redc_value *position = redc_binary_by(b, REDC_OP_ADD, first, i);
+    redc_values next = redc_load_partial(team, partials, position,
+                                         redc_binary_by(b, REDC_OP_LT, position, partials->count));
+    s.total = i ? redc_combine_next(b, team->reducers, s.total, next, reverse) : next;
+    s.before = redc_select_all(b, redc_binary(b, REDC_OP_LT, position, own), s.total, s.before);
+  }
+  s.before = from_last_lane(team, scan_lanes(team, s.before, reverse));
+  s.total = from_last_lane(team, scan_lanes(team, s.total, reverse));
+  return s;
+}
+
+// Or every thread goes through them all, and notes what it has when it reaches its own.
 static scanned scan_partials(const redc_team *team, const redc_partials *partials, redc_value *own,
                              bool reverse) {
   redc_builder *b = team->b;
-  int fields = team->identity.count;
+  int fields = team->identity.count, share = (int)redc_ceil_div(partials->count, team->lanes);
+  if (partials->count > MAX_STRAIGHT_PARTIALS && share <= MAX_STRAIGHT_PARTIALS)
+    return scan_shares(team, partials, own, share, reverse);
   scanned s = {team->identity,
                redc_load_partial(team, partials, redc_index(b, 0), redc_truth(b, true))};
   if (partials->count <= MAX_STRAIGHT_PARTIALS) {
@@ -103,13 +123,16 @@ static scanned scan_in_block(const redc_team *team, redc_values fields, bool rev
   return (scanned){redc_combine_next(b, team->reducers, s.before, in_group, reverse), s.total};
 }
 
-redc_values redc_lower_team_scan(void *context, redc_builder *b, redc_op *op) {
-  (void)context;
+redc_values redc_lower_team_scan(void *cleared, redc_builder *b, redc_op *op) {
   redc_team team = redc_team_of(b, op);
   bool reverse = op->attributes[REDC_ATTR_REVERSE];
   int cluster = op->attributes[REDC_ATTR_CLUSTER];
-  scanned s = scan_in_block(&team, op->operands, reverse);
-  if (cluster > 1) {
+  scanned s = scan_in_block(&team, redc_slice(op->operands, 0, team.identity.count), reverse);
+  if (op->attributes[REDC_ATTR_BLOCKS] > 1) {
+    redc_values earlier = redc_look_back(&team, op, s.total, cleared);
+    s.before = redc_combine_next(b, team.reducers, earlier, s.before, reverse);
+    s.total = redc_combine_next(b, team.reducers, earlier, s.total, reverse);
+  } else if (cluster > 1) {
     redc_partials partials = redc_publish_blocks(&team, cluster, true, s.total);
     redc_value *block = redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
     scanned blocks =

@@ -68,9 +68,9 @@ static const char *spread_fault(redc_arena *arena, const redc_problem *problem,
     return "blocks and cluster are two ways to share a reduction; give one";
   if (s->blocks == 1)
     return NULL;
-  if (problem->scans)
-    return "a scan cannot be shared through global memory; use threads or cluster";
-  if (problem->reduces && problem->sweeps > 1)
+  if (problem->scans && problem->ragged)
+    return "blocks can share scans only if they are all of one length";
+  if ((problem->reduces || problem->scans) && problem->sweeps > 1)
     return "blocks can share a reduction only if it is the nest's one sweep";
   redc_geometry g = redc_geometry_of(s);
   int64_t most_rows = (int64_t)(REDC_COUNTER_COUNT - 1) * s->rows * g.kept_slots;

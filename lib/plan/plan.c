@@ -352,6 +352,8 @@ static void choose_unroll(planner *p) {
                                count * s->run <= (p->problem.fields > 1 && !p->problem.length_varies
                                                       ? loads
                                                       : 2 * (int64_t)depth(p)));
+  if (p->problem.scans && !keeps) // each unrolled trip has shared memory of its own
+    choose(&s->unroll, redc_min(count, MAX_UNROLL / 2));
   choose(&s->unroll, all_at_once ? count : redc_min(count, redc_max(loads / s->run, 1)));
   if (p->problem.rereads)
     because(p, keeps ? "the row stays in registers between sweeps"
@@ -459,12 +461,17 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
     *schedule = (redc_schedule){.vector = (int)redc_min(schedule->vector, widest_vector(problem)),
                                 .batch = schedule->batch,
                                 .stream = schedule->stream};
-  choose_layout(&p);
-  if (schedule->layout == REDC_LAYOUT_COLUMN || schedule->strided)
-    plan_column_team(&p);
-  else
-    plan_row_team(&p);
-  choose_unroll(&p);
+  if (problem->scans && problem->sweeps == 1 && !packs_rows(&p)) {
+    const char *reason = redc_plan_scan(&p.problem, target, schedule);
+    because(&p, "%s", reason ? reason : "a team scans its row a tile at a time, with a carry");
+  } else {
+    choose_layout(&p);
+    if (schedule->layout == REDC_LAYOUT_COLUMN || schedule->strided)
+      plan_column_team(&p);
+    else
+      plan_row_team(&p);
+    choose_unroll(&p);
+  }
   choose_rows(&p);
   describe(&p);
   choose_parts(&p);
@@ -479,8 +486,8 @@ int64_t redc_plan_resident_bytes(const redc_problem *problem, const redc_target 
 
 bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *target,
                                 redc_schedule wanted) {
-  if (problem->sweeps < 2 || problem->scans || wanted.blocks || wanted.cluster)
-    return problem->sweeps > 1 && !problem->scans && wanted.blocks > 1;
+  if (problem->sweeps < 2 || wanted.blocks || wanted.cluster)
+    return problem->sweeps > 1 && wanted.blocks > 1;
   redc_plan(problem, target, &wanted, NULL);
   planner p = planner_for(problem, target, &wanted, NULL);
   bool is_idle = grid_for(&p, wanted.rows) < target->multiprocessors;

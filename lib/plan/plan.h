@@ -28,6 +28,8 @@ typedef struct {
   int aligned;            // elements in a load that is sure to be aligned
   bool peelable;          // skipping a head makes whole vectors aligned
   int interleaved_run;    // 0, or rows take turns in memory, this many elements each
+  int stored_bytes;       // of the widest element that a scan stores
+  bool shiftable;         // starting a scan early would align its stores
   bool dense_rows;        // rows of one fixed length follow each other from an aligned address
 } redc_problem;
 
@@ -40,8 +42,9 @@ typedef struct {
   int rider;   // 1 if the next nest shares the launch: see passes/rider.h
   int strided; // 1 if adjacent threads take adjacent rows, as they always do in columns
   int batch;   // rows that a team takes one after another
-  int run;  // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
-  int peel; // 1 if vectors start at aligned addresses, and the ends are taken apart
+  int run;   // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
+  int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
+  int ahead; // how many tiles ahead a scan prefetches
   int resident;            // a redc_residence
   int occupancy;           // blocks that must fit on one multiprocessor
   int stream;              // 1 if streams bypass the first-level cache
@@ -70,6 +73,10 @@ const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
 // Fills in what the schedule leaves open. `reasons` may be null.
 void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
                redc_text *reasons);
+
+// The part of that which is particular to a nest that is one scan. Gives a reason, or null.
+const char *redc_plan_scan(const redc_problem *problem, const redc_target *target,
+                           redc_schedule *schedule);
 
 // The longest row of the lead that can be kept on chip between sweeps.
 int64_t redc_plan_resident_bytes(const redc_problem *problem, const redc_target *target);

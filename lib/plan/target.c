@@ -6,11 +6,11 @@ enum { KB = 1024 };
 
 // PTX runs on later cards too, and the smallest of those gives a block 99 KB.
 static const redc_target targets[] = {
-    {80, 80, 108, 2048, 99 * KB, 1, false},  {86, 80, 84, 1536, 99 * KB, 1, false},
-    {87, 80, 16, 1536, 99 * KB, 1, false},   {89, 81, 142, 1536, 99 * KB, 1, true},
-    {90, 81, 132, 2048, 99 * KB, 16, true},  {100, 88, 148, 2048, 99 * KB, 16, true},
-    {103, 88, 160, 2048, 99 * KB, 16, true}, {110, 90, 20, 1536, 99 * KB, 8, true},
-    {120, 88, 170, 1536, 99 * KB, 8, true},  {121, 88, 48, 1536, 99 * KB, 8, true},
+    {80, 80, 108, 2048, 99 * KB, 1, false, 40},   {86, 80, 84, 1536, 99 * KB, 1, false, 6},
+    {87, 80, 16, 1536, 99 * KB, 1, false, 4},     {89, 81, 142, 1536, 99 * KB, 1, true, 96},
+    {90, 81, 132, 2048, 99 * KB, 16, true, 50},   {100, 88, 148, 2048, 99 * KB, 16, true, 126},
+    {103, 88, 160, 2048, 99 * KB, 16, true, 126}, {110, 90, 20, 1536, 99 * KB, 8, true, 32},
+    {120, 88, 170, 1536, 99 * KB, 8, true, 96},   {121, 88, 48, 1536, 99 * KB, 8, true, 24},
 };
 
 const redc_target *redc_target_at(int position) {

@@ -11,6 +11,7 @@ typedef struct {
   int shared_bytes;     // that one block may use wherever this target's PTX runs
   int max_cluster;      // 1 without clusters; more than 8 needs a function attribute
   bool converts_f8;
+  int cache_megabytes; // at the second level
 } redc_target;
 
 // Null for a target that redc does not know.

@@ -10,13 +10,12 @@ AFFINE = """reducer affine(a: f32 = 1, b: f32 = 0) {
   b = left.b * right.a + right.b
 }
 """
-SCAN_LEVELS = [schedule for schedule in EVERY_LEVEL if "blocks" not in schedule]
 
 
 def narrow_types():
     for element, value in [("i8", 1), ("i8", -128), ("u8", 255), ("bool", 1), ("bf16", 1)]:
         source = f"kernel k(x: {element}[1000]) -> (y: i32[1000]) {{ y[j] = sum(x[k] for k <= j) }}"
-        for schedule in SCAN_LEVELS if value == -128 else [""]:
+        for schedule in EVERY_LEVEL if value == -128 else [""]:
             yield expect(source, schedule, {"x": value}, y=value * np.arange(1, 1001))
 
 
@@ -33,10 +32,17 @@ def operand_order():
             f"{head} -> (h: f32[{shape}]) {{ _, h[{at.format('j')}] = affine({terms} for k <= j) }}"
         )
         last = f"{head} -> (h: f32[3]) {{ _, h[i] = affine({terms} for k) }}"
-        for schedule in SCAN_LEVELS:
-            yield expect(scan, schedule, inputs, rtol=1e-5, h=h.transpose(order))
         for schedule in EVERY_LEVEL:
+            yield expect(scan, schedule, inputs, rtol=1e-5, h=h.transpose(order))
             yield expect(last, schedule, inputs, rtol=1e-5, h=h[:, -1])
+
+
+def long_carry():
+    """One chain of 2^14 additions of 0.1 is further off than this."""
+    count, tenth = 2**14, float(np.float32(0.1))
+    options = f"-D T=f32 {fixed(N=count)} --schedule threads=1,vector=1,unroll=1,blocks=1"
+    exact = tenth * np.arange(1, count + 1)
+    yield expect(example("cumsum_all"), options, {"x": 0.1}, rtol=2e-5, y=exact)
 
 
 def segments():
@@ -56,5 +62,5 @@ def launch_limits():
 
 
 def cases():
-    for kind in [narrow_types, operand_order, segments, launch_limits]:
+    for kind in [narrow_types, operand_order, long_carry, segments, launch_limits]:
         yield from kind()

@@ -32,6 +32,7 @@ MATRIX = [
     "widths",
     "large",
     "open_sizes",
+    "scan_matrix",
 ]
 CASES = sorted(path.stem for path in (TESTS / "cases").glob("*.py"))
 SCRIPTS = {"huge": ["reductions", "scan", "rows"], "replay": ["all"]}  # a process for each word
@@ -124,7 +125,7 @@ def case_jobs(group):
 
 
 def sanitizer_jobs(tool):
-    groups = ["teams", "grids", "clusters", "examples", "shapes", "widths"]
+    groups = ["teams", "grids", "clusters", "examples", "shapes", "widths", "scan_matrix"]
     chance = random.Random(f"{tool} {OPTIONS.seed}")
     for group in groups:
         jobs = list(matrix_jobs(group))

@@ -12,6 +12,7 @@ HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parents[2] / "examples"
 FOLDER = Path(sys.argv[1])
 ORDERED = HERE / "ordered.red"
+SCANS = HERE / "scans.red"
 
 INTEGERS = ["bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"]
 FLOATS = ["f8e4m3", "f8e5m2", "f16", "bf16", "f32", "f64"]
@@ -96,8 +97,7 @@ def spread(schedules):
         line(EXAMPLES / "col_sum.red", {"M": 700, "N": 24}, *options)
         line(EXAMPLES / "batch_norm.red", {"M": 300, "C": 12}, *options)
         line(EXAMPLES / "pair_energy.red", {"N": 3001}, *options)
-        scans = ["scan_rows", "scan_columns"] if "cluster" in schedule else []
-        for kernel in ["rows", "columns", "spans", "segments", *scans]:
+        for kernel in ["rows", "columns", "spans", "segments", "scan_rows", "scan_columns"]:
             line(ORDERED, {"M": 4, "N": 1300}, *options, kernel=kernel)
 
 
@@ -109,6 +109,53 @@ def clusters():
     spread(
         ["cluster=2", "cluster=3,threads=48,rows=2", "cluster=16,threads=4", "cluster=8,threads=1"]
     )
+
+
+ORDERS = ["forward", "reverse", "shuffled"]
+
+
+def scan_teams():
+    """Every team size, in one block and across several, with a reducer that does not commute."""
+    kernels = ["scan_rows", "scan_back", "scan_columns"]
+    for threads in [*range(1, 131), 1000]:
+        for shared in (0, 1):
+            schedule = f"threads={threads},unroll={1 + threads % 2},vector={1 + threads // 4 % 2},blocks={1 + 2 * shared}"
+            order = f"--block-order {ORDERS[1 + threads // 3 % 2]}"
+            sizes = {"M": 1 + (threads < 200), "N": 9 * threads + 5}
+            line(ORDERED, sizes, f"--schedule {schedule}", order, kernel=kernels[(threads + shared) % 3])
+
+
+def scan_shapes():
+    """Each kind of scan at each level, on rows that end anywhere."""
+    schedules = ["", "blocks=2", "blocks=500,threads=2,unroll=1", "blocks=5,threads=40,rows=3,unroll=3",
+                 "cluster=3,threads=24", "cluster=8,threads=1", "warp=shared,threads=5,blocks=4"]  # fmt: skip
+    kernels = [(SCANS, name) for name in re.findall(r"kernel (\w+)", SCANS.read_text())]
+    kernels += [(ORDERED, name) for name in ["scan_rows", "scan_back", "scan_columns"]]
+    shapes = [(3, 701), (4, 640), (1, 1301), (2, 0), (9, 130)]
+    for number, ((path, kernel), schedule) in enumerate(itertools.product(kernels, schedules)):
+        rows, length = shapes[number % 5]
+        options = [f"--schedule {schedule}"] * bool(schedule) + [f"--block-order {ORDERS[number % 3]}"]
+        line(path, {"M": rows, "N": length}, *options, f"--offset {number % 4 // 3}", kernel=kernel, fixed=number % 6 > 0 or kernel == "distribution")
+
+
+def long_scans():
+    """Shapes at which the plan shares a row, and a carry that outlasts one chain of roundings."""
+    for name, sizes, element in [
+        ("cumsum_all", {"N": 200_001}, "i32"),
+        ("cumsum_all", {"N": 150_000}, "u8"),
+        ("row_cumsum", {"M": 2, "N": 70_001}, "bf16"),
+        ("row_cumsum", {"M": 2, "N": 40_000}, "f32"),
+        ("col_cumsum", {"M": 50_001, "N": 3}, "f32"),
+        ("col_cumsum", {"M": 5000, "N": 40}, "f32"),
+    ]:
+        line(EXAMPLES / f"{name}.red", sizes, f"-D T={element}")
+    line(EXAMPLES / "cumsum_all.red", {"N": 9000}, "-D T=f32 --schedule threads=2,unroll=1,vector=1,blocks=1")
+
+
+def scan_matrix():
+    scan_teams()
+    scan_shapes()
+    long_scans()
 
 
 SHAPES = [(7, 256), (8, 3), (33, 197), (2, 2048), (0, 2), (3, 0), (1, 1), (70, 24)]

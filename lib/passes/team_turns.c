@@ -1,0 +1,245 @@
+// Lowers team.turn, and the part of a team.scan that crosses blocks. See docs/scans.md.
+//
+// Each turn posts its total on a board in the workspace. The last turn of each `radix` posts their
+// total one level up, and so on. What comes before a turn is then its elder siblings at each level:
+// the same tree on every run, and a turn waits only for earlier ones, which have started.
+#include "passes/nests.h"
+#include "passes/schedule_attributes.h"
+#include "passes/team.h"
+
+enum { MIN_RADIX = 8, MAX_RADIX = 256, CLEARING_THREADS = 256, CLEARING_BLOCKS = 1024 };
+enum { GROUP, GROUPS, COUNT }; // the operands of team.turn
+
+static redc_value *multiply_add(redc_builder *b, redc_value *a, redc_value *scale, redc_value *c) {
+  return redc_binary(b, REDC_OP_ADD, redc_binary(b, REDC_OP_MUL, a, scale), c);
+}
+
+static redc_value *on_host(redc_builder *host, const redc_op *turn, int operand) {
+  redc_table mapping = redc_table_in(host->module);
+  return redc_recompute(host, &mapping, host->before, redc_operand(turn, operand));
+}
+
+static redc_value *add_cleared(redc_module *module, redc_op *launch, redc_values *cleared,
+                               redc_element element, redc_value *count) {
+  redc_value *buffer = redc_add_temporary(module, launch, "turns", element, count);
+  REDC_PUSH(module->arena, *cleared, buffer);
+  return buffer;
+}
+
+// ---- Fields as words ----
+
+static redc_element bits_for(int bytes) {
+  return bytes == 8 ? REDC_U64 : bytes == 4 ? REDC_U32 : bytes == 2 ? REDC_U16 : REDC_U8;
+}
+
+// A posted word is 32 bits of a field under a mark, so it needs no flag beside it, and no fence.
+static redc_values to_words(redc_builder *b, redc_values fields) {
+  redc_values words = {0};
+  for (int i = 0; i < fields.count; i++) {
+    redc_value *bits = fields.items[i];
+    int bytes = redc_type_bytes(bits->type);
+    if (redc_is_float(bits->type.element))
+      bits = redc_build(b, REDC_OP_BITCAST, redc_scalar(bits_for(bytes)), REDC_VALUES(bits));
+    bits = redc_cast(b, REDC_U64, bits);
+    for (int shift = 0; shift < 8 * bytes; shift += 32) {
+      redc_value *part = redc_cast(b, REDC_U32, redc_binary_by(b, REDC_OP_SHR, bits, shift));
+      REDC_PUSH(b->module->arena, words,
+                redc_binary_by(b, REDC_OP_OR, redc_cast(b, REDC_U64, part), INT64_C(1) << 32));
+    }
+  }
+  return words;
+}
+
+static redc_values from_words(redc_builder *b, redc_values words, redc_values models) {
+  redc_values fields = {0};
+  for (int i = 0, next = 0; i < models.count; i++) {
+    redc_type type = models.items[i]->type;
+    redc_value *bits = redc_cast(b, REDC_U32, words.items[next++]);
+    if (redc_type_bytes(type) == 8) {
+      redc_value *high = redc_binary_by(b, REDC_OP_SHL, words.items[next++], 32);
+      bits = redc_binary(b, REDC_OP_OR, high, redc_cast(b, REDC_U64, bits));
+    }
+    REDC_PUSH(b->module->arena, fields,
+              redc_is_float(type.element)
+                  ? redc_build(b, REDC_OP_BITCAST, type,
+                               REDC_VALUES(redc_cast(b, bits_for(redc_type_bytes(type)), bits)))
+                  : redc_cast(b, type.element, bits));
+  }
+  return fields;
+}
+
+// ---- The board ----
+
+typedef struct {
+  const redc_team *team;
+  bool reverse;
+  int radix, words; // the words of one team's fields
+  redc_value *buffer;
+  redc_value *entries, *levels; // of one group
+} board;
+
+static board board_for(const redc_team *team, const redc_op *scan, redc_values *cleared) {
+  const redc_op *turn = redc_operand(scan, scan->operands.count - 1)->op;
+  redc_builder host = redc_builder_before(team->b->module, team->launch);
+  board d = {.team = team, .reverse = scan->attributes[REDC_ATTR_REVERSE]};
+  d.radix = (int)redc_clamp(redc_power_of_two_down(team->threads), MIN_RADIX, MAX_RADIX);
+  for (int i = 0; i < team->identity.count; i++)
+    d.words += redc_type_bytes(team->identity.items[i]->type) == 8 ? 2 : 1;
+  redc_value *count = on_host(&host, turn, COUNT);
+  d.entries = redc_binary(&host, REDC_OP_ADD, count,
+                          redc_binary_by(&host, REDC_OP_FLOORDIV, count, d.radix - 1));
+  d.levels = redc_index(&host, 1);
+  for (int64_t reach = d.radix; reach <= UINT32_MAX; reach *= d.radix) {
+    redc_value *needs_more = redc_binary(&host, REDC_OP_LT, redc_index(&host, reach), count);
+    d.levels = redc_binary(&host, REDC_OP_ADD, d.levels, redc_cast(&host, REDC_I64, needs_more));
+  }
+  redc_value *all = redc_binary(&host, REDC_OP_MUL, d.entries, on_host(&host, turn, GROUPS));
+  d.buffer =
+      add_cleared(host.module, team->launch, cleared, REDC_U64,
+                  redc_binary_by(&host, REDC_OP_MUL, all, (int64_t)team->per_block * d.words));
+  return d;
+}
+
+static redc_value *offset_of(const board *d, redc_value *entry) {
+  redc_builder *b = d->team->b;
+  return redc_binary_by(b, REDC_OP_MUL,
+                        multiply_add(b, entry, redc_index(b, d->team->per_block), d->team->number),
+                        d->words);
+}
+
+static void post(const board *d, redc_value *entry, redc_value *mask, redc_values fields) {
+  redc_builder *b = d->team->b;
+  redc_values words = to_words(b, fields);
+  redc_value *offset = offset_of(d, entry);
+  mask = redc_binary(b, REDC_OP_AND, mask, redc_binary_by(b, REDC_OP_EQ, d->team->member, 0));
+  for (int i = 0; i < words.count; i++)
+    redc_build_op(
+        b, REDC_OP_POST,
+        REDC_VALUES(d->buffer, redc_binary_by(b, REDC_OP_ADD, offset, i), mask, words.items[i]));
+}
+
+static redc_values await(const board *d, redc_value *entry, redc_value *mask) {
+  redc_builder *b = d->team->b;
+  redc_op *op = redc_build_op(b, REDC_OP_AWAIT, REDC_VALUES(d->buffer, offset_of(d, entry), mask));
+  for (int i = 0; i < d->words; i++)
+    redc_add_result(b->module, op, redc_scalar(REDC_U64));
+  return redc_select_all(b, mask, from_words(b, op->results, d->team->identity), d->team->identity);
+}
+
+// The total of the `count` entries before this one. The members take them from left to right.
+static redc_values total_of_elders(const board *d, redc_value *entry, redc_value *count) {
+  const redc_team *team = d->team;
+  redc_builder *b = team->b;
+  int share = (int)redc_ceil_div(d->radix, team->threads);
+  redc_value *first = redc_binary_by(b, REDC_OP_MUL, team->member, share);
+  redc_values fields = {0};
+  for (int i = 0; i < share; i++) {
+    redc_value *place = redc_binary_by(b, REDC_OP_ADD, first, i);
+    redc_value *distance = d->reverse ? redc_binary_by(b, REDC_OP_ADD, place, 1)
+                                      : redc_binary(b, REDC_OP_SUB, count, place);
+    redc_value *elder = redc_binary(b, REDC_OP_SUB, entry, distance);
+    redc_values next = await(d, elder, redc_binary(b, REDC_OP_LT, place, count));
+    fields = i ? redc_combine(b, team->reducers, fields, next) : next;
+  }
+  if (team->threads == 1)
+    return fields;
+  redc_op *reduce = redc_build_collective(b, REDC_OP_TEAM_REDUCE, team->reducers, fields);
+  reduce->attributes[REDC_ATTR_THREADS] = team->threads;
+  reduce->attributes[REDC_ATTR_STRIDE] = team->stride > 1 ? team->stride : 0;
+  reduce->attributes[REDC_ATTR_ALL] = 1;
+  return redc_slice(reduce->results, 0, fields.count);
+}
+
+// What the loop over levels carries, after its index and before the fields.
+enum { PLACE = 1, START, WIDTH, IS_LAST, FIELDS };
+
+static redc_values climb(const board *d, redc_values at, redc_values own) {
+  const redc_team *team = d->team;
+  redc_builder *b = team->b;
+  redc_values before = redc_slice(at, FIELDS, own.count), next = {0};
+  redc_value *entry = redc_binary(b, REDC_OP_ADD, at.items[START], at.items[PLACE]);
+  post(d, entry, at.items[IS_LAST], redc_combine_next(b, team->reducers, before, own, d->reverse));
+  redc_value *elders = redc_binary_by(b, REDC_OP_MOD, at.items[PLACE], d->radix);
+  before =
+      redc_combine_next(b, team->reducers, total_of_elders(d, entry, elders), before, d->reverse);
+
+  redc_value *place = redc_binary_by(b, REDC_OP_FLOORDIV, at.items[PLACE], d->radix);
+  redc_value *start = redc_binary(b, REDC_OP_ADD, at.items[START], at.items[WIDTH]);
+  redc_value *width = redc_binary_by(b, REDC_OP_FLOORDIV, at.items[WIDTH], d->radix);
+  redc_value *is_last = redc_binary(b, REDC_OP_AND, at.items[IS_LAST],
+                                    redc_binary_by(b, REDC_OP_EQ, elders, d->radix - 1));
+  redc_push_all(b->module, &next, REDC_VALUES(place, start, width, is_last));
+  redc_push_all(b->module, &next, before);
+  return next;
+}
+
+redc_values redc_look_back(const redc_team *team, const redc_op *scan, redc_values own,
+                           redc_values *cleared) {
+  redc_builder *b = team->b;
+  redc_value *turn = redc_operand(scan, own.count);
+  board d = board_for(team, scan, cleared);
+  redc_values initial = {0};
+  redc_value *start = redc_binary(b, REDC_OP_MUL, redc_operand(turn->op, GROUP), d.entries);
+  redc_push_all(b->module, &initial,
+                REDC_VALUES(turn, start, redc_operand(turn->op, COUNT), redc_truth(b, true)));
+  redc_push_all(b->module, &initial, team->identity);
+  redc_values at = redc_indices(redc_open_for(b, redc_index(b, 0), d.levels, 1, initial));
+  return redc_slice(redc_yield(b, climb(&d, at, own)), FIELDS - 1, own.count);
+}
+
+// ---- Turns ----
+
+redc_values redc_lower_team_turn(void *cleared, redc_builder *b, redc_op *op) {
+  redc_team team = redc_team_of(b, op);
+  redc_builder host = redc_builder_before(b->module, team.launch);
+  redc_value *counters =
+      add_cleared(b->module, team.launch, cleared, REDC_U32, on_host(&host, op, GROUPS));
+  redc_value *shared = redc_add_shared(&team, "turn", REDC_U32, 1), *zero = redc_index(b, 0);
+  redc_value *takes = redc_binary_by(b, REDC_OP_EQ, team.thread, 0);
+  redc_value *ticket = redc_build(
+      b, REDC_OP_TICKET, redc_scalar(REDC_U32),
+      REDC_VALUES(counters, redc_operand(op, GROUP), takes, redc_number(b, REDC_U32, UINT32_MAX)));
+  ticket->op->attributes[REDC_ATTR_RELAXED] = 1;
+  redc_store(b, shared, zero, takes, ticket);
+  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
+  redc_value *turn = redc_cast(b, REDC_I64, redc_load(b, shared, zero, redc_truth(b, true)));
+  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
+  // This changes no turn, but tells later passes how many bits it needs.
+  redc_value *last = redc_binary_by(b, REDC_OP_SUB, redc_operand(op, COUNT), 1);
+  redc_values results = {0};
+  REDC_PUSH(b->module->arena, results, redc_binary(b, REDC_OP_MIN, turn, last));
+  return results;
+}
+
+void redc_clear_before(redc_module *module, redc_op *launch, redc_values buffers) {
+  redc_builder b = redc_builder_before(module, launch);
+  redc_value *most = redc_index(&b, CLEARING_THREADS - 1), *longest = redc_index(&b, 0);
+  for (int i = 0; i < buffers.count; i++)
+    longest = redc_binary(&b, REDC_OP_MAX, longest, redc_extents(buffers.items[i]).items[0]);
+  redc_value *blocks = redc_binary_by(
+      &b, REDC_OP_FLOORDIV, redc_binary(&b, REDC_OP_ADD, longest, most), CLEARING_THREADS);
+  redc_op *clear = redc_build_op(
+      &b, REDC_OP_LAUNCH, REDC_VALUES(redc_binary_by(&b, REDC_OP_MIN, blocks, CLEARING_BLOCKS)));
+  clear->name = "clearing turns";
+  redc_set_schedule(clear, &(redc_schedule){.vector = 1,
+                                            .unroll = 1,
+                                            .threads = 1,
+                                            .rows = CLEARING_THREADS,
+                                            .blocks = 1,
+                                            .cluster = 1,
+                                            .batch = 1,
+                                            .serial = 1});
+  clear->attributes[REDC_ATTR_BLOCK] = CLEARING_THREADS;
+  redc_enter(&b, clear, 0);
+  redc_value *block = redc_build(&b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *thread = redc_build(&b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *first = multiply_add(&b, block, redc_index(&b, CLEARING_THREADS), thread);
+  for (int i = 0; i < buffers.count; i++) {
+    redc_value *buffer = buffers.items[i];
+    redc_op *loop = redc_open_for(&b, first, redc_extents(buffer).items[0],
+                                  (int64_t)CLEARING_THREADS * CLEARING_BLOCKS, (redc_values){0});
+    redc_store(&b, buffer, redc_indices(loop).items[0], redc_truth(&b, true),
+               redc_number(&b, buffer->type.element, 0));
+    redc_leave(&b);
+  }
+}
