@@ -9,9 +9,11 @@
   X(BLOCKS, blocks)                                                                                \
   X(CLUSTER, cluster)                                                                              \
   X(WARP, warp)                                                                                    \
-  X(BATCH, batch) X(RUN, run) X(STRIDE, strided) X(PARTS, parts) X(RIDER, rider) X(PEEL, peel)     \
-      X(AHEAD, ahead) X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream)              \
-          X(SERIAL, serial) X(UTILIZATION, utilization)
+  X(BATCH, batch)                                                                                  \
+  X(RUN, run)                                                                                      \
+  X(STRIDE, strided) X(PARTS, parts) X(RIDER, rider) X(PEEL, peel) X(AHEAD, ahead)                 \
+      X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream) X(SERIAL, serial)            \
+          X(UTILIZATION, utilization)
 
 redc_schedule redc_schedule_from(const int32_t *attributes) {
 #define X(key, field) .field = attributes[REDC_ATTR_##key],

@@ -48,7 +48,8 @@ static bool is_small(redc_summary *summary, const redc_value *buffer) {
 bool redc_is_stream(redc_summary *summary, const redc_op *access) {
   const redc_op *nest = redc_enclosing(access, REDC_OP_NEST);
   redc_value *offset = redc_operand(access, 1);
-  bool by_row = redc_get(&summary->by_row, offset) || redc_equals(redc_point_count(nest), 1);
+  bool by_row = redc_get(&summary->by_row, offset) || redc_equals(redc_point_count(nest), 1) ||
+                summary->problem.batch_invariant;
   return by_row && !is_small(summary, redc_operand(access, 0)) &&
          (varies_in(offset, sweep_of(access)) || !summary->problem.sweeps);
 }

@@ -62,10 +62,19 @@ static bool has_large_state(const planner *p) {
   return p->problem.state_bytes * results > MAX_SMALL_STATE;
 }
 
+// Each takes a whole register, so a thread cannot have many bytes of them in flight.
+static bool has_narrow_loads(const planner *p) {
+  return p->schedule->layout == REDC_LAYOUT_COLUMN &&
+         p->schedule->vector * p->problem.stream_bytes < WORD_BYTES;
+}
+
 // Half of what the GPU can hold, so that each thread has registers for twice the loads, and half
 // again if its accumulators need as many.
 static int64_t threads_to_fill(const planner *p) {
-  return (int64_t)p->target->multiprocessors * FILLING_THREADS / (has_large_state(p) ? 2 : 1);
+  int threads = has_large_state(p)    ? FILLING_THREADS / 2
+                : has_narrow_loads(p) ? p->target->resident_threads
+                                      : FILLING_THREADS;
+  return (int64_t)p->target->multiprocessors * threads;
 }
 
 // How many loads of each stream a thread should have in flight.
@@ -313,8 +322,10 @@ static void plan_column_team(planner *p) {
   int64_t keepers = threads_to_keep(p, s->strided ? most / 2 : most / 4);
   choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_max(most / 2, 1));
   int64_t least = redc_power_of_two_up(redc_ceil_div(keepers, redc_max(s->cluster, 1)));
-  choose(&s->threads,
-         redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted), most / 2), least), 1, most));
+  choose(&s->threads, redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted),
+                                                   has_narrow_loads(p) ? most : most / 2),
+                                          least),
+                                 1, most));
   // A trip of whole runs moves every thread by the same distance.
   int in_run = s->strided ? p->problem.interleaved_run / s->vector : 0;
   if (is_free && in_run && s->threads > in_run)
@@ -342,12 +353,12 @@ static void choose_unroll(planner *p) {
                        : values > UNPACKED_VALUES ? REDC_KEEP_PACKED
                                                   : REDC_KEEP_VALUES);
   bool is_one_wave = teams(p) * s->threads * s->blocks * s->cluster <= threads_to_fill(p);
-  int64_t loads = is_one_wave ? 2 * depth(p) : depth(p);
+  int64_t loads = is_one_wave && !has_narrow_loads(p) ? 2 * depth(p) : depth(p);
   if (p->problem.fields > 1 && !has_large_state(p))
     loads = redc_min(loads, UNPACKED_VALUES / s->vector);
   // With open strides, each load down a column needs an address of its own.
   if (p->problem.is_open && s->layout == REDC_LAYOUT_COLUMN)
-    loads = redc_min(loads, 2 * (int64_t)MAX_UNROLL);
+    loads = redc_min(loads, (has_large_state(p) ? 1 : 2) * (int64_t)MAX_UNROLL);
   bool all_at_once = keeps || (p->problem.length_bounded &&
                                count * s->run <= (p->problem.fields > 1 && !p->problem.length_varies
                                                       ? loads
@@ -417,7 +428,9 @@ static void choose_occupancy(planner *p) {
   redc_schedule *s = p->schedule;
   int points = s->unroll * s->run * s->vector;
   bool holds_much = points * p->problem.stream_bytes > (s->resident ? 1.5 : 1.25) * BYTES_IN_FLIGHT;
-  bool loops = s->serial > 1 && (holds_much || p->problem.fields > 1);
+  // An open count of blocks may not be one wave, and more of them should then fit.
+  bool may_queue = p->problem.is_open && has_large_state(p) && s->layout == REDC_LAYOUT_COLUMN;
+  bool loops = s->serial > 1 && (holds_much || p->problem.fields > 1) && !may_queue;
   int64_t threads = threads_to_fill(p) / p->target->multiprocessors / (s->parts ? 2 : 1);
   bool is_large_block = redc_geometry_of(s).block >= SMALL_BLOCK && points >= UNPACKED_VALUES;
   if (loops || s->parts || (s->resident && (holds_much || is_large_block)))

@@ -46,7 +46,14 @@ class Runner:
             words += ["--size" if self.open_sizes else "-D", f"{name}={value}"]
         if "lengths" in case.settings:
             words += ["--in", f"offsets={self.save_offsets(case)}"]
-        return f"{shlex.join(words)} {case.options}\n"
+        options = re.sub(r"--without (\S+)", self.pipeline_without, case.options)
+        return f"{shlex.join(words)} {options}\n"
+
+    def pipeline_without(self, option: re.Match[str]) -> str:
+        command = [str(self.tool.with_name("redc-opt")), "--print-pipeline"]
+        passes = subprocess.check_output(command, text=True).strip().split(",")
+        passes.remove(option[1])
+        return f"--passes {','.join(passes)}"
 
     def read_outcomes(self, output: Iterator[str]) -> Iterator[Outcome]:
         said, timing = "", None
