@@ -75,6 +75,7 @@ static LLVMTargetMachineRef create_machine(redc_arena *arena, const redc_target 
 static redc_emitter create_emitter(const redc_module *module, redc_diagnostics *diagnostics) {
   redc_emitter e = {.arena = redc_arena_create(),
                     .target = redc_target_for(module->sm),
+                    .fuses = !module->batch_invariant,
                     .context = LLVMContextCreate()};
   LLVMContextSetDiagnosticHandler(e.context, record_diagnostic, diagnostics);
   e.module = LLVMModuleCreateWithNameInContext("redc", e.context);

@@ -18,7 +18,7 @@ typedef struct {
   LLVMContextRef context;
   LLVMModuleRef module;
   LLVMBuilderRef builder;
-  bool calls_libclc;
+  bool calls_libclc, fuses; // multiplications with additions, where they are not {exact}
 
   // Of the entry being emitted.
   const redc_kernel *kernel;

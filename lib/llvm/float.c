@@ -21,11 +21,11 @@ static LLVMValueRef call_libclc(redc_emitter *e, const char *name, redc_llvm_arg
   return LLVMBuildCall2(e->builder, type, callee, arguments.items, (unsigned)arguments.count, "");
 }
 
-// What is fused depends on the code around it, which varies with the shape.
+// What gets fused depends on the code around it, so batch-invariant kernels fuse nothing.
 static LLVMValueRef fusable(redc_emitter *e, const redc_op *op, LLVMOpcode code, LLVMValueRef a,
                             LLVMValueRef b) {
   LLVMValueRef result = binary(e, code, a, b);
-  if (!op->attributes[REDC_ATTR_EXACT] && !e->module->batch_invariant && !LLVMIsConstant(result))
+  if (!op->attributes[REDC_ATTR_EXACT] && e->fuses && !LLVMIsConstant(result))
     LLVMSetFastMathFlags(result, LLVMFastMathAllowContract);
   return result;
 }
