@@ -34,7 +34,8 @@ typedef struct {
 // A load that all rows share is right for a missing row too, and then need not be made for each.
 static inline void copy_for_slots(splitter *s, const redc_op *op, slot *slots, int count,
                                   redc_value *may_store) {
-  bool is_shared = op->code == REDC_OP_LOAD && !redc_uses_any(op, &s->summary.by_row) &&
+  bool is_shared = op->code == REDC_OP_LOAD && !s->summary.problem.ragged &&
+                   s->summary.problem.rows > 1 && !redc_uses_any(op, &s->summary.by_row) &&
                    !redc_is_stream(&s->summary, op),
        stores = redc_has_effects(op);
   for (slot *at = slots; at < slots + count; at++)
