@@ -295,18 +295,35 @@ static void carry_on(const scanner *c, const combiner *k, redc_values carries, r
   redc_push_all(b->module, next, recent);
 }
 
+static redc_values *scan_pieces(const scanner *c, const combiner *k, redc_values fields) {
+  redc_values none = {0}, *local = REDC_ARRAY(k->b->module->arena, redc_values, c->points);
+  for (int i = 0; i < c->points; i++)
+    local[i] =
+        then(k, i % c->s->place.geometry.sweep_slots ? local[i - 1] : none, nth(k, fields, i));
+  return local;
+}
+
+// Narrow inputs take fewer registers than their prefixes do. Then the stretch is done again after
+// the wait, and keep-on-chip gives it the packed values of the first time.
+static bool repeats(const scanner *c, const stretch *work) {
+  for (int i = 0; i < work->ops.count; i++)
+    if (redc_has_effects(work->ops.items[i]))
+      return false;
+  return is_only_sweep(c->s) && c->s->place.schedule.resident == REDC_KEEP_PACKED &&
+         redc_count_ops(c->map, REDC_OP_PREFIX) == 1;
+}
+
 // `carries` are all the prefixes', or none; this one's follow those already in `next`.
-static void split_prefix(scanner *c, const redc_op *prefix, redc_values fields, redc_values carries,
+static void split_prefix(scanner *c, const stretch *work, redc_values fields, redc_values carries,
                          redc_values *next) {
   splitter *s = c->s;
+  const redc_op *prefix = work->prefix;
   combiner k = {
       &s->b, for_each_row(s, prefix->reducers), {0}, prefix->attributes[REDC_ATTR_REVERSE]};
   k.identity = redc_identities(s->module, k.reducers);
   int slots = s->place.geometry.sweep_slots;
-  redc_values none = {0}, *local = REDC_ARRAY(s->module->arena, redc_values, c->points),
+  redc_values none = {0}, *local = scan_pieces(c, &k, fields),
               *before = REDC_ARRAY(s->module->arena, redc_values, c->stripes);
-  for (int i = 0; i < c->points; i++)
-    local[i] = then(&k, i % slots ? local[i - 1] : none, nth(&k, fields, i));
   redc_values total = scan_stripes(c, &k, local, before), start = scan_warps(c, &k, &total);
   if (carries.count) {
     carries = redc_slice(carries, next->count, carries.count - next->count);
@@ -316,6 +333,8 @@ static void split_prefix(scanner *c, const redc_op *prefix, redc_values fields, 
   }
   for (int i = 0; i < c->stripes; i++)
     before[i] = then(&k, start, before[i]);
+  if (repeats(c, work))
+    local = scan_pieces(c, &k, split_stretch(c, work));
   int exclusive = prefix->attributes[REDC_ATTR_EXCLUSIVE];
   for (int i = 0; i < c->points; i++) {
     redc_values result =
@@ -375,7 +394,7 @@ static redc_values scan_tile(scanner *c, redc_value *tile, redc_values carries) 
     if (op == c->map->regions[0]->first)
       prefetch_after(c, tile);
     if (work.prefix)
-      split_prefix(c, work.prefix, fields, carries, &next);
+      split_prefix(c, &work, fields, carries, &next);
     op = work.prefix ? work.prefix->next : NULL;
   }
   return next;

@@ -15,9 +15,12 @@ enum {
   MIN_NARROW_LENGTH = 128,
   MIN_WIDE_LENGTH = 8193,
   MAX_COLUMN_STRIPES = 8,
+  MANY_COLUMNS = 1024,
   FEWEST_LANES = 8,
   AHEAD_BYTES = 64 << 10, // for each multiprocessor
+  SECTOR_BYTES = 32,
   LINE_BYTES = 128,
+  UNALIGNED_STRIP = 128, // columns
 };
 
 typedef struct {
@@ -33,34 +36,67 @@ static void choose(int *field, int64_t value) {
     *field = (int)value;
 }
 
+static int64_t busy_threads(const scan_planner *p) {
+  return (int64_t)p->target->multiprocessors * BUSY_THREADS;
+}
+
+static int widest_element(const redc_problem *problem) {
+  return (int)redc_max(problem->element_bytes, problem->stored_bytes);
+}
+
+static bool has_few_columns(const redc_problem *problem) {
+  return problem->rows * widest_element(problem) < SECTOR_BYTES;
+}
+
+// Each has its own shuffles and words on the board, so a vector is wide only where columns abound.
+static int64_t columns_in_a_vector(const redc_problem *problem) {
+  int64_t in_a_word = has_few_columns(problem) ? 1 : redc_max(4 / widest_element(problem), 1);
+  if (widest_element(problem) < 4 || problem->rows < MANY_COLUMNS)
+    return in_a_word;
+  return redc_power_of_two_down(redc_max(REDC_MAX_TILE_BYTES / problem->state_bytes, 1));
+}
+
 static void choose_vector(scan_planner *p) {
   const redc_problem *problem = p->problem;
   redc_schedule *s = p->schedule;
-  int bytes = (int)redc_max(problem->element_bytes, problem->stored_bytes);
-  int widest = REDC_MAX_TILE_BYTES / bytes;
+  int bytes = widest_element(problem), widest = REDC_MAX_TILE_BYTES / bytes;
   if (!s->layout)
     s->layout = problem->contiguous ? problem->contiguous : REDC_LAYOUT_ROW;
   bool along_row = s->layout == REDC_LAYOUT_ROW;
-  // A vector of columns is as many scans, each with its own shuffles and words on the board.
-  if (!along_row && bytes < 4)
-    widest = 4 / bytes;
+  if (!along_row)
+    widest = (int)redc_min(widest, columns_in_a_vector(problem));
   bool is_long = along_row && problem->length >= (bytes < 4 ? MIN_NARROW_LENGTH : MIN_WIDE_LENGTH);
   choose(&s->vector, is_long && problem->contiguous ? widest : redc_min(problem->aligned, widest));
-  // A wide column's points are lines apart anyway, and a run of them saves shuffles.
-  int64_t held = redc_max(HELD_BYTES / redc_max(problem->state_bytes, problem->stream_bytes), 1);
-  int64_t run = problem->rows * bytes >= LINE_BYTES / 4 ? held : held / MAX_COLUMN_STRIPES;
-  choose(&s->run,
-         along_row || s->unroll ? 1 : redc_clamp(run / s->vector, 1, redc_max(problem->length, 1)));
-  p->stripes = redc_clamp(held / s->vector / s->run, 1, along_row ? held : MAX_COLUMN_STRIPES);
-  p->stripes = s->unroll ? s->unroll : p->stripes;
-  int64_t shift = along_row && problem->shiftable ? s->vector - 1 : 0;
-  p->pieces = redc_ceil_div(redc_max(problem->length, 1) + shift,
-                            (int64_t)s->run * (along_row ? s->vector : 1));
   p->teams = redc_ceil_div(problem->rows, along_row ? 1 : s->vector);
 }
 
-static int64_t busy_threads(const scan_planner *p) {
-  return (int64_t)p->target->multiprocessors * BUSY_THREADS;
+// Blocks that wait for each other need more points in flight, so narrow ones are held packed. A
+// thread that may be at a row's end has to unpack them all at once.
+static int64_t points_to_hold(scan_planner *p) {
+  const redc_problem *problem = p->problem;
+  redc_schedule *s = p->schedule;
+  int64_t held = redc_max(HELD_BYTES / redc_max(problem->state_bytes, problem->stream_bytes), 1);
+  bool is_narrow =
+      problem->state_bytes == 4 && problem->stream_bytes < 4 && widest_element(problem) < 4;
+  if (s->layout != REDC_LAYOUT_ROW || !is_narrow || s->vector < 8 ||
+      p->teams * TEAM >= busy_threads(p) || problem->length < 4 * busy_threads(p) * held / p->teams)
+    return held;
+  choose(&s->resident, REDC_KEEP_PACKED);
+  bool has_ends = problem->shiftable || problem->aligned < s->vector;
+  return has_ends ? held * 3 / 2 : HELD_BYTES / problem->stream_bytes;
+}
+
+// A wide column's points are lines apart anyway, and a run of them saves shuffles.
+static void choose_pieces(scan_planner *p) {
+  const redc_problem *problem = p->problem;
+  redc_schedule *s = p->schedule;
+  bool along_row = s->layout == REDC_LAYOUT_ROW;
+  int64_t held = points_to_hold(p) / s->vector, length = redc_max(problem->length, 1);
+  int64_t run = has_few_columns(problem) ? held / MAX_COLUMN_STRIPES : held;
+  choose(&s->run, along_row || s->unroll ? 1 : redc_clamp(run, 1, length));
+  p->stripes = s->unroll ? s->unroll : redc_max(held / s->run, 1);
+  int64_t shift = along_row && problem->shiftable ? s->vector - 1 : 0;
+  p->pieces = redc_ceil_div(length + shift, (int64_t)s->run * (along_row ? s->vector : 1));
 }
 
 static int64_t largest_cluster(const scan_planner *p) {
@@ -89,28 +125,34 @@ static void choose_row_team(scan_planner *p) {
          redc_clamp(REDC_MAX_BLOCK / redc_power_of_two_up(p->schedule->rows), 1, threads));
 }
 
+// A block takes a strip one line wide. Unaligned strips share sectors, so there are fewer of them.
 static void choose_column_team(scan_planner *p) {
   redc_schedule *s = p->schedule;
-  int64_t line =
-      redc_clamp(LINE_BYTES / (s->vector * p->problem->element_bytes), 1, REDC_WARP_SIZE);
-  int64_t across =
-      s->rows ? redc_power_of_two_up(s->rows) : redc_min(redc_power_of_two_up(p->teams), line);
+  int bytes = s->vector * p->problem->element_bytes;
+  bool is_unaligned =
+      s->vector == 1 && p->problem->aligned == 1 && p->teams > REDC_WARP_SIZE && !s->cluster;
+  int64_t strip =
+      is_unaligned ? UNALIGNED_STRIP : redc_clamp(LINE_BYTES / bytes, 1, REDC_WARP_SIZE);
+  int64_t all = redc_power_of_two_up(p->teams),
+          across = s->rows ? redc_power_of_two_up(s->rows) : redc_min(all, strip);
   int64_t wanted =
       redc_min(redc_ceil_div(busy_threads(p), p->teams), redc_ceil_div(p->pieces, p->stripes));
-  choose(&s->threads, redc_clamp(redc_power_of_two_up(wanted), 1,
-                                 redc_clamp(TEAM / across, 1, across > 1 ? REDC_WARP_SIZE : TEAM)));
+  int64_t most = redc_clamp((is_unaligned ? LARGE_TEAM : TEAM) / across, 1,
+                            across > 1 ? REDC_WARP_SIZE : TEAM);
+  choose(&s->threads, redc_clamp(redc_power_of_two_up(wanted), 1, most));
   int64_t padded = redc_power_of_two_up(s->threads);
+  int64_t rows = redc_max(redc_min(redc_min(TEAM / padded, all), REDC_WARP_SIZE), across);
   if (s->threads > 1 || s->cluster > 1)
-    choose(&s->rows, redc_min(redc_clamp(redc_min(TEAM / padded, redc_power_of_two_up(p->teams)),
-                                         across, REDC_WARP_SIZE),
-                              redc_max(REDC_MAX_BLOCK / padded, 1)));
+    choose(&s->rows, redc_clamp(REDC_MAX_BLOCK / padded, 1, rows));
 }
 
 static const char *choose_spread(scan_planner *p) {
   redc_schedule *s = p->schedule;
   int64_t tiles = redc_ceil_div(p->pieces, s->threads * p->stripes);
   int64_t across = s->layout == REDC_LAYOUT_COLUMN ? redc_max(s->rows, 1) : 1;
-  bool is_idle = redc_round_up(p->teams, across) * s->threads < busy_threads(p);
+  // A tall team of columns spends much of each trip combining, so more of them are needed.
+  int64_t needed = (across > 1 && s->threads > FEWEST_LANES ? 2 : 1) * busy_threads(p);
+  bool is_idle = redc_round_up(p->teams, across) * s->threads < needed;
   if (s->blocks || s->cluster || !is_idle || tiles <= 2)
     return NULL;
   if (tiles <= largest_cluster(p)) {
@@ -135,10 +177,19 @@ static void choose_prefetch(scan_planner *p) {
     choose(&s->ahead, redc_min(ahead, MAX_BLOCKS));
 }
 
+// Left alone, ptxas spends so many registers on a widening sum that a block fewer fits.
+static void choose_occupancy(scan_planner *p) {
+  redc_schedule *s = p->schedule;
+  bool widens = p->problem->stream_bytes < p->problem->state_bytes && p->problem->state_bytes <= 8;
+  if (widens && s->blocks > 1 && s->layout == REDC_LAYOUT_ROW && s->threads == TEAM && !s->rows)
+    choose(&s->occupancy, 2 * BUSY_THREADS / TEAM);
+}
+
 const char *redc_plan_scan(const redc_problem *problem, const redc_target *target,
                            redc_schedule *schedule) {
   scan_planner p = {.problem = problem, .target = target, .schedule = schedule};
   choose_vector(&p);
+  choose_pieces(&p);
   if (schedule->layout == REDC_LAYOUT_COLUMN)
     choose_column_team(&p);
   else
@@ -150,5 +201,6 @@ const char *redc_plan_scan(const redc_problem *problem, const redc_target *targe
   int64_t each = redc_ceil_div(p.pieces, (int64_t)schedule->threads * schedule->cluster);
   choose(&schedule->unroll, redc_ceil_div(each, redc_ceil_div(each, p.stripes)));
   choose_prefetch(&p);
+  choose_occupancy(&p);
   return reason;
 }
