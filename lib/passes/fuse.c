@@ -11,6 +11,8 @@
 #include "passes/passes.h"
 #include "passes/schedule_attributes.h"
 
+#include <assert.h>
+
 // An attempt to move `guest` into `host`.
 typedef struct {
   redc_module *module;
@@ -65,6 +67,7 @@ static bool bind_to_write(fusion *f, const redc_op *read, const redc_op *write) 
     f->host_map = place;
   }
   redc_values from = redc_subscripts(read), to = redc_subscripts(write);
+  assert(from.count == to.count);
   for (int i = 0; i < from.count; i++)
     if (!bind(f, from.items[i], to.items[i], redc_extents(redc_operand(read, 0)).items[i]))
       return false;
@@ -92,6 +95,7 @@ static bool is_plain(const redc_value *subscript) {
 static bool bind_like(fusion *f, const redc_op *read, const redc_op *host_read) {
   f->binding = redc_table_in(f->module);
   redc_values from = redc_subscripts(read), to = redc_subscripts(host_read);
+  assert(from.count == to.count);
   bool both_compute = false;
   for (int i = 0; i < from.count; i++) {
     both_compute |= !is_plain(from.items[i]) && !is_plain(to.items[i]);

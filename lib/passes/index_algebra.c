@@ -121,11 +121,9 @@ static redc_value *division(const redc_algebra *algebra, const redc_op *op,
     return NULL;
   int64_t modulus = redc_divisor(algebra->facts, redc_polynomial_of(algebra->facts, divisor));
   int64_t remainder = take_remainder(algebra, &dividend, modulus);
-  redc_polynomial quotient = redc_constant_polynomial(0);
-  if (redc_is_constant(divisor))
-    quotient = take_multiples(algebra, &dividend, size.low);
-  else
-    quotient = take_factor(algebra, &dividend, divisor);
+  redc_polynomial quotient = redc_is_constant(divisor)
+                                 ? take_multiples(algebra, &dividend, size.low)
+                                 : take_factor(algebra, &dividend, divisor);
 
   redc_range range = redc_polynomial_range(algebra->facts, dividend);
   int64_t lowest = redc_floor_div(range.low, size.low);

@@ -22,7 +22,7 @@ typedef struct {
 
 // In a few chains that do not wait for each other.
 static redc_value *chained(redc_builder *b, redc_opcode code, redc_values values) {
-  redc_value *chains[CHAINS];
+  redc_value *chains[CHAINS] = {0};
   int count = (int)redc_clamp(values.count / 4, 1, CHAINS);
   for (int i = 0; i < values.count; i++)
     chains[i % count] =

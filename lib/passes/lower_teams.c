@@ -190,7 +190,7 @@ redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_al
     redc_value *mask = redc_binary_by(b, REDC_OP_LT, receiver, receivers);
     redc_value *target =
         redc_cast(b, REDC_I32, redc_binary_by(b, REDC_OP_MOD, receiver, receivers));
-    for (int i = 0; i < fields.count; i++) {
+    for (int i = 0; i < partials.buffers.count; i++) {
       redc_values operands =
           REDC_VALUES(partials.buffers.items[i], slot, mask, fields.items[i], target, inbox);
       redc_build_op(b, inbox ? REDC_OP_INBOX_SEND : REDC_OP_STORE_REMOTE,

@@ -73,21 +73,21 @@ void redc_split_index(redc_module *module, redc_op *nest, int position, redc_val
   redc_region *body = nest->regions[0];
   redc_values extents = nest->operands, indices = body->arguments;
   nest->operands = body->arguments = (redc_values){0};
+  redc_value *slow = NULL, *fast = NULL;
   for (int i = 0; i < indices.count; i++) {
     if (i == position) {
       redc_push_all(module, &nest->operands, REDC_VALUES(slow_extent, fast_extent));
-      redc_add_argument(module, body, redc_scalar(REDC_I64));
-      redc_add_argument(module, body, redc_scalar(REDC_I64));
+      slow = redc_add_argument(module, body, redc_scalar(REDC_I64));
+      fast = redc_add_argument(module, body, redc_scalar(REDC_I64));
     } else {
       REDC_PUSH(module->arena, nest->operands, extents.items[i]);
       REDC_PUSH(module->arena, body->arguments, indices.items[i]);
     }
   }
   redc_builder b = redc_builder_before(module, body->first);
-  redc_value *start = redc_binary(&b, REDC_OP_MUL, body->arguments.items[position], fast_extent);
+  redc_value *start = redc_binary(&b, REDC_OP_MUL, slow, fast_extent);
   redc_table mapping = redc_table_in(module);
-  redc_set(&mapping, indices.items[position],
-           redc_binary(&b, REDC_OP_ADD, start, body->arguments.items[position + 1]));
+  redc_set(&mapping, indices.items[position], redc_binary(&b, REDC_OP_ADD, start, fast));
   redc_substitute(&mapping, body);
   redc_simplify_inside(module, nest);
 }
