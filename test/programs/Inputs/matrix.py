@@ -119,23 +119,46 @@ def scan_teams():
     kernels = ["scan_rows", "scan_back", "scan_columns"]
     for threads in [*range(1, 131), 1000]:
         for shared in (0, 1):
-            schedule = f"threads={threads},unroll={1 + threads % 2},vector={1 + threads // 4 % 2},blocks={1 + 2 * shared}"
+            tile = f"threads={threads},unroll={1 + threads % 2},vector={1 + threads // 4 % 2}"
+            schedule = f"{tile},blocks={1 + 2 * shared}"
             order = f"--block-order {ORDERS[1 + threads // 3 % 2]}"
             sizes = {"M": 1 + (threads < 200), "N": 9 * threads + 5}
-            line(ORDERED, sizes, f"--schedule {schedule}", order, kernel=kernels[(threads + shared) % 3])
+            line(
+                ORDERED,
+                sizes,
+                f"--schedule {schedule}",
+                order,
+                kernel=kernels[(threads + shared) % 3],
+            )
 
 
 def scan_shapes():
     """Each kind of scan at each level, on rows that end anywhere."""
-    schedules = ["", "blocks=2", "blocks=500,threads=2,unroll=1", "blocks=5,threads=40,rows=3,unroll=3",
-                 "cluster=3,threads=24", "cluster=8,threads=1", "warp=shared,threads=5,blocks=4"]  # fmt: skip
+    schedules = [
+        "",
+        "blocks=2",
+        "blocks=500,threads=2,unroll=1",
+        "blocks=5,threads=40,rows=3,unroll=3",
+        "cluster=3,threads=24",
+        "cluster=8,threads=1",
+        "warp=shared,threads=5,blocks=4",
+    ]
     kernels = [(SCANS, name) for name in re.findall(r"kernel (\w+)", SCANS.read_text())]
     kernels += [(ORDERED, name) for name in ["scan_rows", "scan_back", "scan_columns"]]
     shapes = [(3, 701), (4, 640), (1, 1301), (2, 0), (9, 130)]
     for number, ((path, kernel), schedule) in enumerate(itertools.product(kernels, schedules)):
         rows, length = shapes[number % 5]
-        options = [f"--schedule {schedule}"] * bool(schedule) + [f"--block-order {ORDERS[number % 3]}"]
-        line(path, {"M": rows, "N": length}, *options, f"--offset {number % 4 // 3}", kernel=kernel, fixed=number % 6 > 0 or kernel == "distribution")
+        options = [f"--schedule {schedule}"] * bool(schedule) + [
+            f"--block-order {ORDERS[number % 3]}"
+        ]
+        line(
+            path,
+            {"M": rows, "N": length},
+            *options,
+            f"--offset {number % 4 // 3}",
+            kernel=kernel,
+            fixed=number % 6 > 0,
+        )
 
 
 def long_scans():
@@ -149,7 +172,11 @@ def long_scans():
         ("col_cumsum", {"M": 5000, "N": 40}, "f32"),
     ]:
         line(EXAMPLES / f"{name}.red", sizes, f"-D T={element}")
-    line(EXAMPLES / "cumsum_all.red", {"N": 9000}, "-D T=f32 --schedule threads=2,unroll=1,vector=1,blocks=1")
+    line(
+        EXAMPLES / "cumsum_all.red",
+        {"N": 9000},
+        "-D T=f32 --schedule threads=2,unroll=1,vector=1,blocks=1",
+    )
 
 
 def scan_matrix():
