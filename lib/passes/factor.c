@@ -151,9 +151,10 @@ static redc_op *find_host(const redc_pass *pass, redc_op *nest, const redc_summa
   redc_summary rows = redc_summarize(pass->module, host);
   redc_table written = redc_written_buffers(pass->module, host);
   bool shares = rows.lead && !redc_uses_any(nest, &written) &&
-                redc_operand(rows.lead, 0) == redc_operand(columns->lead, 0) &&
-                redc_equals(redc_point_count(host), columns->problem.length) &&
-                redc_equals(redc_point_count(nest), rows.problem.length);
+                redc_operand(rows.lead, 0) == redc_operand(columns->lead, 0) && rows.lead_sweep &&
+                columns->lead_sweep &&
+                redc_point_count(host) == redc_point_count(columns->lead_sweep) &&
+                redc_point_count(nest) == redc_point_count(rows.lead_sweep);
   return shares && redc_plan_ride(&rows.problem, &columns->problem, pass->target, schedule) ? host
                                                                                             : NULL;
 }
@@ -169,8 +170,10 @@ static bool factor_as_rider(factoring *f, const redc_pass *pass, const redc_summ
       schedule.parts, host->name);
   f->parts = redc_constant(f->module, REDC_I64, (uint64_t)schedule.parts);
   f->rounds_up = true;
-  redc_value *rounds = redc_constant(
-      f->module, REDC_I64, (uint64_t)redc_ceil_div(summary->problem.length, schedule.parts));
+  redc_builder b = redc_builder_before(f->module, f->nest);
+  redc_value *rounds = redc_binary(
+      &b, REDC_OP_FLOORDIV,
+      redc_binary_by(&b, REDC_OP_ADD, redc_point_count(host), schedule.parts - 1), f->parts);
   redc_builder before_rider = redc_builder_before(f->module, build_first_nest(f, rounds));
   redc_move_before(&before_rider, host);
   redc_set_schedule(host, &schedule);

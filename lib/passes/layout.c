@@ -91,12 +91,13 @@ static redc_piece piece_at(const dealer *d, redc_value *trip, bool may_be_past) 
   return piece;
 }
 
-redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip, int64_t count) {
+redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip,
+                              redc_value *count) {
   dealer d = {.b = b,
               .place = place,
               .deal = &(redc_deal){0},
               .members = place->schedule.threads,
-              .pieces = redc_index(b, count / place->geometry.sweep_slots),
+              .pieces = redc_binary_by(b, REDC_OP_FLOORDIV, count, place->geometry.sweep_slots),
               .ends_evenly = true};
   return piece_at(&d, redc_index(b, trip), true);
 }

@@ -35,7 +35,8 @@ typedef struct {
 } redc_piece;
 
 // For a row of `count` points, which is whole pieces with no head.
-redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip, int64_t count);
+redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip,
+                              redc_value *count);
 
 typedef struct {
   redc_value *count;

@@ -6,32 +6,47 @@
 
 enum { MAX_POINTS = 64 };
 
-bool redc_find_rider(const redc_op *host, const redc_schedule *schedule, redc_rider *rider) {
+// Whether `count` is `total` divided by `parts` and rounded up, as factor writes that.
+static bool is_share(redc_facts *facts, redc_value *count, redc_value *total, int parts) {
+  if (redc_is_constant(total))
+    return redc_equals(count, redc_ceil_div((int64_t)total->bits, parts));
+  redc_op *division = redc_defined_by(count, REDC_OP_FLOORDIV);
+  redc_polynomial excess =
+      redc_difference(facts, division ? redc_operand(division, 0) : total, total);
+  return division && redc_equals(redc_operand(division, 1), parts) && !excess.count &&
+         excess.constant == parts - 1;
+}
+
+bool redc_find_rider(redc_facts *facts, const redc_op *host, const redc_schedule *schedule,
+                     redc_rider *rider) {
   redc_op *nest = host->next, *sweep = redc_sweep_from(host->regions[0]->first);
   if (!nest || nest->code != REDC_OP_NEST || !redc_is_coalesced(nest) || !sweep ||
       !schedule->parts || schedule->layout != REDC_LAYOUT_ROW ||
       schedule->cluster * schedule->blocks > 1)
     return false;
   redc_op *reduce = redc_sweep_from(nest->regions[0]->first);
-  redc_value *width = redc_point_count(sweep), *rows = redc_point_count(host);
+  redc_value *width = redc_point_count(sweep);
+  redc_range widths = redc_range_of(facts, width);
   if (!reduce || reduce->code != REDC_OP_REDUCE || redc_sweep_from(reduce->next) ||
-      !redc_is_constant(width) || !redc_is_constant(rows))
+      redc_is_defined_inside(width, host) || widths.low < 1 ||
+      widths.high > (int64_t)MAX_POINTS * schedule->threads)
     return false;
-  *rider = (redc_rider){.nest = nest, .reduce = reduce, .width = (int64_t)width->bits};
-  return rider->width > 0 && rider->width <= (int64_t)MAX_POINTS * schedule->threads &&
-         rider->width % ((int64_t)schedule->vector * schedule->run) == 0 &&
-         redc_equals(redc_point_count(nest), rider->width * schedule->parts) &&
-         redc_equals(redc_point_count(reduce), redc_ceil_div((int64_t)rows->bits, schedule->parts));
-}
-
-static int point_count(const redc_rider *rider) {
-  int slots = rider->place->geometry.sweep_slots;
-  return slots * (int)redc_ceil_div(rider->width / slots, rider->place->schedule.threads);
+  int slots = schedule->vector * schedule->run;
+  *rider =
+      (redc_rider){.nest = nest,
+                   .reduce = reduce,
+                   .width = width,
+                   .points = slots * (int)redc_ceil_div(widths.high / slots, schedule->threads)};
+  redc_polynomial columns = redc_polynomial_of(facts, width);
+  redc_polynomial excess = redc_add_scaled(
+      facts->arena, redc_polynomial_of(facts, redc_point_count(nest)), -schedule->parts, columns);
+  return redc_divisor(facts, columns) % slots == 0 && !excess.count && !excess.constant &&
+         is_share(facts, redc_point_count(reduce), redc_point_count(host), schedule->parts);
 }
 
 redc_values redc_rider_identity(redc_module *module, const redc_rider *rider) {
   redc_values state = {0};
-  for (int i = 0; i < point_count(rider); i++)
+  for (int i = 0; i < rider->points; i++)
     redc_push_all(module, &state, redc_identities(module, rider->reduce->reducers));
   return state;
 }
@@ -58,12 +73,12 @@ static point point_at(redc_builder *b, const redc_rider *rider, int number) {
   point at = {redc_table_in(b->module), redc_binary(b, REDC_OP_AND, rider->exists, piece.mask)};
   redc_value *row = redc_indices(rider->nest).items[0],
              *column = redc_binary_by(b, REDC_OP_ADD, piece.first, number % slots);
-  redc_set(&at.values, row,
-           redc_binary(b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, rider->part, rider->width),
-                       column));
+  redc_set(
+      &at.values, row,
+      redc_binary(b, REDC_OP_ADD, redc_binary(b, REDC_OP_MUL, rider->part, rider->width), column));
   REDC_EACH_OP (op, rider->nest->regions[0])
     if ((op->code == REDC_OP_FLOORDIV || op->code == REDC_OP_MOD) && redc_operand(op, 0) == row &&
-        redc_equals(redc_operand(op, 1), rider->width))
+        redc_operand(op, 1) == rider->width)
       redc_set(&at.values, redc_result(op), op->code == REDC_OP_MOD ? column : rider->part);
   return at;
 }
@@ -72,7 +87,7 @@ redc_values redc_ride(redc_builder *b, const redc_rider *rider, redc_value *step
                       redc_values state) {
   const redc_op *reduce = rider->reduce;
   redc_values next = {0};
-  for (int i = 0; i < point_count(rider); i++) {
+  for (int i = 0; i < rider->points; i++) {
     point at = point_at(b, rider, i);
     redc_set(&at.values, redc_indices(reduce).items[0], step);
     copy_ops(b, &at, rider->nest->regions[0]->first, reduce, false);
@@ -87,7 +102,7 @@ redc_values redc_ride(redc_builder *b, const redc_rider *rider, redc_value *step
 
 void redc_finish_ride(redc_builder *b, const redc_rider *rider, redc_values state) {
   redc_values results = rider->reduce->results;
-  for (int i = 0; i < point_count(rider); i++) {
+  for (int i = 0; i < rider->points; i++) {
     point at = point_at(b, rider, i);
     redc_map_all(&at.values, results, redc_slice(state, i * results.count, results.count));
     copy_ops(b, &at, rider->nest->regions[0]->first, NULL, true);

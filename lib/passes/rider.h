@@ -12,11 +12,13 @@ typedef struct {
   const redc_place *place;
   redc_value *part;   // the host's team
   redc_value *exists; // that team
-  int64_t width;      // points of the host's sweeps
+  redc_value *width;  // points of the host's sweeps
+  int points;         // the most of them that one thread holds
 } redc_rider;
 
 // False if the op after the host is not a nest of the right shape.
-bool redc_find_rider(const redc_op *host, const redc_schedule *schedule, redc_rider *rider);
+bool redc_find_rider(redc_facts *facts, const redc_op *host, const redc_schedule *schedule,
+                     redc_rider *rider);
 
 // A thread's state before the first step, after one more, and the stores that follow the last.
 redc_values redc_rider_identity(redc_module *module, const redc_rider *rider);

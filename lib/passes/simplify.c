@@ -135,12 +135,18 @@ static redc_value *normalize_indices(simplifier *s, redc_op *op) {
   return simpler;
 }
 
+// A constant goes on the right. Masks go in one order, so that loads under equal ones can merge.
+static bool is_out_of_order(const redc_value *left, const redc_value *right) {
+  return redc_is_constant(left) ||
+         (left->type.element == REDC_BOOL && !redc_is_constant(right) && left->id > right->id);
+}
+
 static redc_value *simpler_value(simplifier *s, redc_op *op) {
   redc_value **operands = op->operands.items;
-  if (redc_has(op, REDC_TRAIT_COMMUTES) && redc_is_constant(operands[0])) {
-    redc_value *constant = operands[0];
+  if (redc_has(op, REDC_TRAIT_COMMUTES) && is_out_of_order(operands[0], operands[1])) {
+    redc_value *first = operands[0];
     operands[0] = operands[1];
-    operands[1] = constant;
+    operands[1] = first;
   }
   redc_value *simpler = normalize_indices(s, op);
   if (simpler || op->results.count != 1)

@@ -323,7 +323,9 @@ void redc_split(redc_pass *pass, redc_op *nest) {
   redc_rider rider;
   if (schedule.batch > 1 || schedule.parts)
     split_steps(&s, nest,
-                schedule.rider && redc_find_rider(nest, &schedule, &rider) ? &rider : NULL);
+                schedule.rider && redc_find_rider(&s.summary.facts, nest, &schedule, &rider)
+                    ? &rider
+                    : NULL);
   else
     split_step(&s, nest, redc_index(&s.b, 0));
   redc_remove(nest);

@@ -13,10 +13,10 @@ typedef struct {
   int order;
 } access;
 
-// The scalar loads, or stores, of one buffer whose offsets differ by constants.
+// The scalar loads, or stores, of one buffer under one mask whose offsets differ by constants.
 typedef struct {
   redc_opcode code;
-  redc_value *buffer, *base;
+  redc_value *buffer, *base, *mask;
   REDC_LIST(access) accesses;
 } group;
 
@@ -36,17 +36,21 @@ static redc_value *base_of(const redc_op *op) {
   return redc_is_constant(offset) ? NULL : offset;
 }
 
+static bool belongs(const group *g, const redc_op *op) {
+  return g->code == op->code && g->buffer == redc_operand(op, 0) && g->base == base_of(op) &&
+         g->mask == redc_operand(op, 2);
+}
+
 static void add_access(vectorizer *v, redc_op *op) {
   redc_value *offset = redc_operand(op, 1), *base = base_of(op);
   redc_value *constant = base == offset ? NULL : base ? redc_operand(offset->op, 1) : offset;
   int i = v->groups.count - 1;
-  while (i >= 0 &&
-         (v->groups.items[i].code != op->code || v->groups.items[i].buffer != redc_operand(op, 0) ||
-          v->groups.items[i].base != base))
+  while (i >= 0 && !belongs(&v->groups.items[i], op))
     i--;
   if (i < 0) {
     i = v->groups.count;
-    REDC_PUSH(v->pass->module->arena, v->groups, (group){op->code, redc_operand(op, 0), base, {0}});
+    REDC_PUSH(v->pass->module->arena, v->groups,
+              (group){op->code, redc_operand(op, 0), base, redc_operand(op, 2), {0}});
   }
   group *g = &v->groups.items[i];
   REDC_PUSH(v->pass->module->arena, g->accesses,
@@ -109,8 +113,7 @@ static void sort_by_offset(access *accesses, int count) {
 
 static int adjacent(const access *accesses, int most) {
   int count = 1;
-  while (count < most && accesses[count].constant - 1 == accesses[count - 1].constant &&
-         redc_operand(accesses[count].op, 2) == redc_operand(accesses->op, 2))
+  while (count < most && accesses[count].constant - 1 == accesses[count - 1].constant)
     count++;
   return count;
 }
@@ -157,7 +160,7 @@ static bool may_overlap_pending(const vectorizer *v, const redc_op *store) {
   for (int i = 0; i < v->groups.count; i++) {
     const group *g = &v->groups.items[i];
     if (g->buffer == redc_operand(store, 0) &&
-        (g->base != base_of(store) || redc_operand(store, 3)->type.slots > 1))
+        (!belongs(g, store) || redc_operand(store, 3)->type.slots > 1))
       return true;
   }
   return false;

@@ -93,11 +93,12 @@ static void row_cases(chooser *c) {
   int64_t least = by_length(c, whole, 1, REDC_MAX_TILE_BYTES, SHORT_ROW_BYTES, 2);
   if (!peels)
     long_rows(c, whole, least);
-  least = by_length(c, any, 1, REDC_MAX_TILE_BYTES, SHORT_ROW_BYTES, peels ? 2 : 4);
+  least = by_length(c, any, 1, (peels ? 1 : 2) * (int64_t)REDC_MAX_TILE_BYTES, SHORT_ROW_BYTES,
+                    peels ? 2 : 4);
   if (peels)
     long_rows(c, any, least);
   else
-    by_length(c, any, least, 2 * (int64_t)SHORT_ROW_BYTES, LONG_ROW_BYTES / 2, 4);
+    by_length(c, any, least, 4 * (int64_t)SHORT_ROW_BYTES, LONG_ROW_BYTES, 4);
 }
 
 static void column_cases(chooser *c) {

@@ -530,10 +530,11 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                          redc_min(redc_max(least / 2, REDC_WARP_SIZE), MAX_TEAM), MAX_TEAM);
   int per_multiprocessor = MAX_TEAM / threads, most = target->multiprocessors * per_multiprocessor,
       parts = most;
-  if (least > 2 * (int64_t)MAX_TEAM || rows->rows < (int64_t)ROWS_PER_PART * most)
+  if (least > 2 * (int64_t)MAX_TEAM ||
+      (rows->rows_bounded && rows->rows < (int64_t)ROWS_PER_PART * most))
     return false;
   // Parts that divide the rows need no mask.
-  while (rows->rows % parts && 8 * parts > 7 * most)
+  while (!rows->is_open && rows->rows % parts && 8 * parts > 7 * most)
     parts--;
   *schedule = (redc_schedule){.threads = threads,
                               .rows = 1,

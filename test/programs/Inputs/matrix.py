@@ -252,6 +252,7 @@ def open_sizes():
     for length in [40, 300, 1100]:
         line(ORDERED, {"M": 3, "N": length}, kernel="rows", fixed=False)
         line(ORDERED, {"M": 3, "N": length}, kernel="columns", fixed=False)
+    line(EXAMPLES / "layer_norm_backward.red", {"M": 300, "N": 2056}, "-D T=bf16", fixed=False)
     for width in [3, 16, 17, 72, 1032]:
         line(EXAMPLES / "col_sum.red", {"M": 50, "N": width}, "-D T=bf16", fixed=False)
     for channels, pixels in [(16, 49), (3, 264), (5, 7)]:
