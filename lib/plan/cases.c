@@ -11,6 +11,7 @@ enum {
   SMALL_PROBLEM_BYTES = 64 * KB,
   FEW_ROWS = 256,
   SHORT_RUN = 256,
+  SHORT_COLUMN = 1 << 22,
   MANY_COLUMNS = 32 * KB, // in vectors: enough to fill the GPU with a thread each
 };
 
@@ -55,7 +56,13 @@ static void by_rows(chooser *c, redc_case base, int64_t first, int64_t last) {
   add(c, base);
 }
 
-// Rows from `least` elements up. Past what a team keeps or takes in one round, their count matters.
+// Past what a team keeps or takes in one round, the count of rows matters.
+static void longest_rows(chooser *c, redc_case base, int64_t least) {
+  base.length = (redc_limits){least, 0};
+  by_rows(c, base, c->problem->rereads ? 4 : 1, c->problem->rereads ? FEW_ROWS / 4 : FEW_ROWS);
+}
+
+// Rows from `least` elements up.
 static void long_rows(chooser *c, redc_case base, int64_t least) {
   const redc_problem *problem = c->problem;
   if (problem->rereads) {
@@ -67,8 +74,7 @@ static void long_rows(chooser *c, redc_case base, int64_t least) {
       least =
           by_length(c, base, least, 4 * (int64_t)LONG_ROW_BYTES, 256 * (int64_t)LONG_ROW_BYTES, 4);
   }
-  base.length = (redc_limits){least, 0};
-  by_rows(c, base, problem->rereads ? 4 : 1, problem->rereads ? FEW_ROWS / 4 : FEW_ROWS);
+  longest_rows(c, base, least);
 }
 
 static void row_cases(chooser *c) {
@@ -98,12 +104,14 @@ static void row_cases(chooser *c) {
   if (peels)
     long_rows(c, any, least);
   else
-    by_length(c, any, least, 4 * (int64_t)SHORT_ROW_BYTES, LONG_ROW_BYTES, 4);
+    longest_rows(c, any, by_length(c, any, least, 4 * (int64_t)SHORT_ROW_BYTES, LONG_ROW_BYTES, 4));
 }
 
 static void column_cases(chooser *c) {
   int64_t vector = elements(c, REDC_MAX_TILE_BYTES);
-  by_rows(c, (redc_case){.aligned = true, .whole_vectors = true}, 2 * vector,
+  // A scan with a block for each tile needs no loop over them, and so far fewer registers.
+  redc_limits length = {0, c->problem->scans ? SHORT_COLUMN : 0};
+  by_rows(c, (redc_case){.aligned = true, .whole_vectors = true, .length = length}, 2 * vector,
           MANY_COLUMNS * vector);
   if (c->unknown.width)
     by_rows(c, (redc_case){0}, 4, 2 * (int64_t)MANY_COLUMNS);
