@@ -77,6 +77,7 @@ typedef struct {
   X(RIDER, "rider") /* of a nest: the next nest shares its launch */                               \
   X(AHEAD, "ahead") /* of a scan: how many tiles ahead it prefetches */                            \
   X(PEEL, "peel")                                                                                  \
+  X(STASH, "stash") /* bytes of a resident row that each thread keeps in shared memory */          \
   X(RESIDENT, "resident")                                                                          \
   X(SERIAL, "serial")           /* for --explain: trips of the unrolled loop */                    \
   X(UTILIZATION, "utilization") /* for --explain: in thousandths */                                \

@@ -8,7 +8,7 @@
 //   sumexp                           the peak, then one exponential for each element
 #include "passes/passes.h"
 
-enum { CHAINS = 4, MAX_JOINED_ELEMENTS = 128 };
+enum { CHAINS = 4, MAX_JOINED_ELEMENTS = 64 };
 
 // A fold's elements, field by field.
 typedef struct {

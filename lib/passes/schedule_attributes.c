@@ -11,7 +11,8 @@
   X(WARP, warp)                                                                                    \
   X(BATCH, batch)                                                                                  \
   X(RUN, run)                                                                                      \
-  X(STRIDE, strided) X(PARTS, parts) X(RIDER, rider) X(PEEL, peel) X(AHEAD, ahead)                 \
+  X(STRIDE, strided)                                                                               \
+  X(PARTS, parts) X(RIDER, rider) X(PEEL, peel) X(AHEAD, ahead) X(STASH, stash)                    \
       X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream) X(SERIAL, serial)            \
           X(UTILIZATION, utilization)
 

@@ -182,7 +182,7 @@ static int values_in_piece(const planner *p) {
 }
 
 static int max_resident_trips(const planner *p) {
-  return (int)redc_clamp(RESIDENT_BYTES /
+  return (int)redc_clamp((RESIDENT_BYTES + p->schedule->stash) /
                              (p->schedule->vector * p->schedule->run * p->problem.stream_bytes),
                          1, UNPACKED_VALUES);
 }
@@ -275,8 +275,26 @@ static int64_t narrowest_team(const planner *p, int64_t count) {
   return redc_min(lanes, redc_power_of_two_down(count));
 }
 
+// A row that registers alone cannot hold may fit with each thread's share of shared memory.
+static void choose_stash(planner *p) {
+  redc_schedule *s = p->schedule;
+  bool is_free = !s->threads && !s->rows && !s->unroll && !s->blocks && !s->cluster &&
+                 s->warp != REDC_WARP_SHARED;
+  if (!is_free || p->problem.scans || s->vector < widest_vector(&p->problem) ||
+      threads_to_keep(p, REDC_MAX_BLOCK) ||
+      2 * teams(p) * p->target->max_cluster < p->target->multiprocessors)
+    return;
+  int piece = s->vector * p->problem.stream_bytes;
+  s->stash = ((p->target->shared_bytes / REDC_MAX_BLOCK) - 1) / piece * piece;
+  if (p->problem.state_bytes > MAX_SMALL_STATE / 2 || !threads_to_keep(p, REDC_MAX_BLOCK))
+    s->stash = 0;
+  else
+    because(p, "the row is too long for registers alone, so part of it waits in shared memory");
+}
+
 static void plan_row_team(planner *p) {
   redc_schedule *s = p->schedule;
+  choose_stash(p);
   int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->rows), wanted = wanted_threads(p);
   int64_t keepers = threads_to_keep(p, most);
   // Small blocks mix on a multiprocessor, so that some load while others compute.
@@ -367,7 +385,8 @@ static void choose_unroll(planner *p) {
     choose(&s->unroll, redc_min(count, MAX_UNROLL / 2));
   choose(&s->unroll, all_at_once ? count : redc_min(count, redc_max(loads / s->run, 1)));
   if (p->problem.rereads)
-    because(p, keeps ? "the row stays in registers between sweeps"
+    because(p, keeps ? s->stash ? "the row stays on chip between sweeps"
+                                : "the row stays in registers between sweeps"
                      : "the row is not kept on chip, so each sweep reads it");
 }
 

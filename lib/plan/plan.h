@@ -46,6 +46,7 @@ typedef struct {
   int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
   int ahead; // how many tiles ahead a scan prefetches
   int resident;            // a redc_residence
+  int stash;               // bytes of the row that each thread keeps in shared memory
   int occupancy;           // blocks that must fit on one multiprocessor
   int stream;              // 1 if streams bypass the first-level cache
   int serial, utilization; // what follows from the rest: see ir.h
