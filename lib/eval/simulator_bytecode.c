@@ -421,6 +421,7 @@ static void flatten_op(flattener *f, const redc_op *op) {
     bind(f, redc_result(op), constant(f, address_in_elements(buffer_of(f, op))));
     break;
   case REDC_OP_TILE: gather(f, define(f, op->results), op->operands); break;
+  case REDC_OP_BIN:
   case REDC_OP_OPAQUE:
   case REDC_OP_EXTRACT:
     bind(f, redc_result(op), operand(f, 0) + op->attributes[REDC_ATTR_SLOT]);

@@ -171,6 +171,8 @@ static redc_value *segment(redc_constructor *c, redc_value *offsets, redc_value 
   redc_value *first_shift = redc_host_binary(c, REDC_OP_SUB, trips, redc_index(b, 1));
   redc_value *before_first = redc_index(b, -1);
   redc_op *loop = redc_open_for(b, redc_index(b, 0), trips, 1, REDC_VALUES(before_first));
+  // Unrolled, the steps are constants, and the indices are seen to fit in 32 bits.
+  loop->attributes[REDC_ATTR_UNROLL] = redc_is_constant(trips) ? (int32_t)trips->bits : 0;
   redc_value *trip = loop->regions[0]->arguments.items[0];
   redc_value *found = loop->regions[0]->arguments.items[1];
   redc_value *shift = redc_binary(b, REDC_OP_SUB, first_shift, trip);

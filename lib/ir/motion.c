@@ -50,11 +50,17 @@ redc_table redc_dependents(redc_module *module, redc_value *value, const redc_op
   return dependents;
 }
 
-static void add_inputs(redc_table *needed, const redc_op *op) {
+void redc_add_inputs(redc_table *needed, const redc_op *op) {
   add_keys(needed, op->operands);
   for (int i = 0; i < 2 && op->regions[i]; i++)
     REDC_EACH_OP (inner, op->regions[i])
-      add_inputs(needed, inner);
+      redc_add_inputs(needed, inner);
+}
+
+void redc_add_loaded(redc_table *values, const redc_op *scope) {
+  REDC_EACH_OP (op, scope->regions[0])
+    if (redc_reads_memory(op) || op->regions[0] || redc_uses_any(op, values))
+      add_keys(values, op->results);
 }
 
 static bool is_wanted(const redc_op *op, const redc_table *needed, const redc_table *mapping) {
@@ -72,7 +78,7 @@ redc_value *redc_recompute(redc_builder *b, redc_table *mapping, const redc_op *
   const redc_op *op = value->op && redc_is_inside(value->op, scope) ? value->op : scope;
   for (; op != scope; op = op->previous ? op->previous : redc_parent_op(op)) {
     if (is_wanted(op, &needed, mapping)) {
-      add_inputs(&needed, op);
+      redc_add_inputs(&needed, op);
       REDC_PUSH(b->module->arena, ops, op);
     }
   }

@@ -31,6 +31,11 @@ bool redc_is_stable_load(const redc_op *op, const redc_table *written);
 // The value, followed by everything inside `scope` that is computed from it, as keys.
 redc_table redc_dependents(redc_module *module, redc_value *value, const redc_op *scope);
 
+// Adds as keys the values that the op, or any op inside it, uses.
+void redc_add_inputs(redc_table *needed, const redc_op *op);
+// Adds as keys the results, directly in `scope`, that may come from memory or from the keys.
+void redc_add_loaded(redc_table *values, const redc_op *scope);
+
 // Computes a value of `scope` at the cursor: copies only the ops that it needs and that the mapping
 // does not stand in for.
 redc_value *redc_recompute(redc_builder *b, redc_table *mapping, const redc_op *scope,

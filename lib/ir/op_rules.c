@@ -357,6 +357,11 @@ static bool check_prefix(redc_verifier *v, const redc_op *op) {
   return stands_directly_in(v, REDC_OP_MAP) && keeps_fields(v, op);
 }
 
+static bool check_bin(redc_verifier *v, const redc_op *op) {
+  (void)op;
+  return stands_directly_in(v, REDC_OP_NEST);
+}
+
 static bool check_fold(redc_verifier *v, const redc_op *op) {
   int copies = (op->operands.count - 1) / field_count(op);
   return are_fields(v, "operand", op->operands, 1, copies < 2 ? 2 : copies, 0) &&
@@ -449,6 +454,7 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(REDUCE, DEVICE, "xxx*", "s*", "x*", check_reduce, REDUCERS),
     RULE(MAP, NEST, "xx*", "", "x*", check_points),
     RULE(PREFIX, NEST, "s*", "s*", "", check_prefix, ONE_REDUCER),
+    RULE(BIN, NEST, "xx", "x", "", check_bin),
     RULE(FOR, CODE, "nnnv*", "v*", "nv*", check_for),
     RULE(IF, CODE, "b", "v*", ""),
     RULE(YIELD, CODE, "v*", "", "", check_yield),

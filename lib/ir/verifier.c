@@ -45,7 +45,7 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   case REDC_ATTR_SLOT: return code == REDC_OP_EXTRACT;
   default: // the rest describe a schedule
     return op->regions[0] || is_team_op(code) || code == REDC_OP_WARP_REDUCE ||
-           code == REDC_OP_LANE_GROUP;
+           code == REDC_OP_LANE_GROUP || code == REDC_OP_BIN;
   }
 }
 

@@ -109,12 +109,16 @@ static void flatten(redc_module *module, redc_op *loop) {
   define_digits(module, loop, digits, indices.count);
 }
 
-void redc_coalesce(redc_pass *pass, redc_op *nest) {
+void redc_linearize(redc_module *module, redc_op *nest) {
   REDC_WALK (op, nest->regions[0])
     if (op->code == REDC_OP_READ || op->code == REDC_OP_WRITE)
-      linearize(pass->module, op);
+      linearize(module, op);
+  redc_simplify_inside(module, nest);
+}
+
+void redc_coalesce(redc_pass *pass, redc_op *nest) {
   // Masks are proved from the ranges of the old indices, so while those are still there.
-  redc_simplify_inside(pass->module, nest);
+  redc_linearize(pass->module, nest);
   REDC_EACH_SWEEP (sweep, nest)
     flatten(pass->module, sweep);
   flatten(pass->module, nest);

@@ -57,7 +57,7 @@ static void build_part(distributor *d, const redc_op *sweep) {
 }
 
 void redc_distribute(redc_pass *pass, redc_op *nest) {
-  if (!redc_is_coalesced(nest))
+  if (!redc_is_coalesced(nest) || redc_bin_of(nest))
     return;
   redc_summary summary = redc_summarize(pass->module, nest);
   if (!redc_plan_separates_sweeps(&summary.problem, pass->target,

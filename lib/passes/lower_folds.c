@@ -234,6 +234,28 @@ static redc_values lower_fold(void *facts, redc_builder *b, redc_op *op) {
   return redc_select_all(b, redc_operand(op, 0), fold_elements(&f), state);
 }
 
+static bool implies(const redc_value *mask, const redc_value *condition) {
+  const redc_op *both = redc_defined_by(mask, REDC_OP_AND);
+  return mask == condition ||
+         (both && (redc_operand(both, 0) == condition || redc_operand(both, 1) == condition));
+}
+
+// A sum of loads that give zeros where its mask fails needs no mask. That frees a predicate for
+// each load, and ptxas delays loads when it runs out of those.
+static void drop_needless_mask(redc_module *module, redc_op *op) {
+  if (op->reducers.items[0]->kind != REDC_REDUCER_SUM)
+    return;
+  for (int i = 2; i < op->operands.count; i++) {
+    redc_value *value = redc_operand(op, i);
+    while (redc_defined_by(value, REDC_OP_CAST) || redc_defined_by(value, REDC_OP_EXTRACT))
+      value = redc_operand(value->op, 0);
+    if (!redc_defined_by(value, REDC_OP_LOAD) ||
+        !implies(redc_operand(value->op, 2), redc_operand(op, 0)))
+      return;
+  }
+  op->operands.items[0] = redc_constant(module, REDC_BOOL, true);
+}
+
 // Gives a fold the elements of the one that feeds it, which is then most likely unused.
 static void join_with_feeder(redc_module *module, redc_op *op) {
   int fields = op->results.count;
@@ -253,8 +275,10 @@ static void join_with_feeder(redc_module *module, redc_op *op) {
 
 void redc_lower_folds(redc_pass *pass, redc_op *launch) {
   REDC_WALK (op, launch->regions[0])
-    if (op->code == REDC_OP_FOLD)
+    if (op->code == REDC_OP_FOLD) {
+      drop_needless_mask(pass->module, op);
       join_with_feeder(pass->module, op);
+    }
   redc_simplify_inside(pass->module, launch);
   redc_facts facts = redc_facts_at(pass->module, launch);
   redc_replace_each(pass->module, launch, REDC_OP_FOLD, lower_fold, &facts);

@@ -15,6 +15,13 @@ int redc_count_ops(const redc_op *scope, redc_opcode code) {
   return count;
 }
 
+redc_op *redc_bin_of(const redc_op *nest) {
+  for (redc_op *op = nest->regions[0]->first; op && !redc_is_sweep(op); op = op->next)
+    if (op->code == REDC_OP_BIN)
+      return op;
+  return NULL;
+}
+
 bool redc_is_coalesced(const redc_op *nest) {
   REDC_EACH_SWEEP (sweep, nest)
     if (redc_indices(sweep).count != 1 ||

@@ -28,11 +28,17 @@ redc_op *redc_sweep_from(redc_op *op);
 
 int redc_count_ops(const redc_op *scope, redc_opcode code); // REDC_OP_COUNT counts all
 
+// The op that asks for the nest's rows to be binned, or null.
+redc_op *redc_bin_of(const redc_op *nest);
+
 // Whether the nest and its sweeps have one index each, counted from 0, and use no read or write.
 bool redc_is_coalesced(const redc_op *nest);
 
 // Whether each subscript of a read or write is within its extent.
 redc_value *redc_in_bounds(redc_builder *b, const redc_op *access);
+
+// Turns the nest's reads and writes into loads and stores.
+void redc_linearize(redc_module *module, redc_op *nest);
 
 // Removes the writes to temporaries that nothing reads, and what only they needed.
 void redc_drop_unread_temporaries(redc_module *module, redc_op *variant);

@@ -10,12 +10,12 @@
 const char *redc_default_pipeline(void) {
   return
       // Statements into nests.
-      "simplify,explain-bounds,inline,fuse,merge-siblings,protect-inputs,coalesce,"
+      "simplify,explain-bounds,inline,fuse,merge-siblings,protect-inputs,chunk,coalesce,"
       // Nests into the ones to launch, each with a schedule.
       "specialize,simplify,online-rescale,narrow-accumulators,distribute,factor,serialize,simplify,"
       "plan,"
       // One thread's work.
-      "split,simplify,vectorize,unroll,simplify,keep-on-chip,lower-folds,"
+      "bin,split,simplify,vectorize,unroll,simplify,keep-on-chip,lower-folds,"
       // Threads together.
       "lower-teams,elide-smem,select-warp-reduce,"
       // For the emitter.
@@ -38,6 +38,7 @@ static const pass_info passes[] = {
     {"merge-siblings", redc_merge_siblings, REDC_OP_NEST,
      "make one sweep of independent reductions"},
     {"protect-inputs", redc_protect_inputs, REDC_OP_VARIANT, "keep overwritten inputs readable"},
+    {"chunk", redc_chunk, REDC_OP_NEST, "reduce long ragged rows ahead, in equal chunks"},
     {"coalesce", redc_coalesce, REDC_OP_NEST, "turn subscripts into offsets, and indices into one"},
     {"specialize", redc_specialize, REDC_OP_VARIANT, "add guarded variants for the faster cases"},
     {"online-rescale", redc_online_rescale, REDC_OP_NEST,
@@ -49,6 +50,7 @@ static const pass_info passes[] = {
     {"serialize", redc_serialize, REDC_OP_NEST, "turn nested reductions into loops"},
     {"plan", redc_attach_plan, REDC_OP_VARIANT,
      "attach a schedule to each nest; takes schedule keys"},
+    {"bin", redc_bin_rows, REDC_OP_NEST, "give each ragged row a team that suits its length"},
     {"split", redc_split, REDC_OP_NEST, "deal a nest out to blocks and threads"},
     {"vectorize", redc_vectorize, REDC_OP_LAUNCH, "make wide loads and stores"},
     {"unroll", redc_unroll, REDC_OP_LAUNCH, "unroll loops, with their loads first"},

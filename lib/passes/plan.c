@@ -40,6 +40,9 @@ static bool shares_loads(const redc_op *nest, const redc_value *input) {
 }
 
 static void explain_reads(const redc_pass *pass, const redc_op *variant) {
+  // The sweeps of chunked rows each read a part, so counting them would mislead.
+  if (redc_count_ops(variant, REDC_OP_BIN))
+    return;
   REDC_EACH_OP (input, pass->kernel->body) {
     if (input->code != REDC_OP_INPUT)
       continue;
@@ -59,7 +62,7 @@ void redc_attach_plan(redc_pass *pass, redc_op *variant) {
   REDC_EACH_OP (nest, variant->regions[0]) {
     if (nest->code == REDC_OP_NEST && !redc_is_coalesced(nest))
       redc_explain(pass, nest, "not planned: run coalesce first");
-    else if (nest->code == REDC_OP_NEST)
+    else if (nest->code == REDC_OP_NEST && !redc_bin_of(nest))
       plan_nest(pass, nest);
   }
   if (pass->output.explanation)

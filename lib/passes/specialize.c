@@ -129,6 +129,26 @@ static bool add_variant(sizes *s, const redc_kernel *kernel, redc_op *general, r
   return true;
 }
 
+// Binned rows suit any sizes. They gain only from alignment, and from indices of 32 bits.
+static void specialize_bins(sizes *s, const redc_kernel *kernel, redc_op *general,
+                            const redc_op *bin) {
+  redc_case c = {.aligned = true};
+  if (!add_variant(s, kernel, general, c))
+    return;
+  redc_builder b = redc_builder_before(s->host.module, general->previous->regions[0]->first);
+  REDC_EACH_OP (op, kernel->body)
+    if (op->code == REDC_OP_SIZE)
+      guard_limits(s, &b, redc_result(op), (redc_limits){0, REDC_NARROW_COUNT});
+  s->vector = bin->attributes[REDC_ATTR_VECTOR];
+  REDC_WALK (op, redc_parent_op(bin)->regions[0])
+    if (s->vector && op->code == REDC_OP_LOAD &&
+        redc_defined_by(redc_operand(op, 0), REDC_OP_INPUT) &&
+        redc_extents(redc_operand(op, 0)).count > 1)
+      find_widths(s, kernel, redc_operand(op, 0));
+  for (int i = 0; i < s->widths.count; i++)
+    guard_multiple(s, &b, s->widths.items[i]);
+}
+
 void redc_specialize(redc_pass *pass, redc_op *variant) {
   redc_op *nest = main_nest(pass->module, variant);
   if (!nest || is_guarded(variant) || !variant->previous ||
@@ -140,6 +160,10 @@ void redc_specialize(redc_pass *pass, redc_op *variant) {
   sizes s = {.host = redc_builder_before(pass->module, variant),
              .facts = summary.facts,
              .vector = REDC_MAX_TILE_BYTES / summary.problem.element_bytes};
+  if (redc_bin_of(nest)) {
+    specialize_bins(&s, pass->kernel, variant, redc_bin_of(nest));
+    return;
+  }
   s.rows = open_size(&s, variant, redc_point_count(nest));
   s.length =
       open_size(&s, variant, summary.lead_sweep ? redc_point_count(summary.lead_sweep) : NULL);

@@ -54,13 +54,19 @@ bool redc_is_stream(redc_summary *summary, const redc_op *access) {
          (varies_in(offset, sweep_of(access)) || !summary->problem.sweeps);
 }
 
+// The later sweeps of ragged rows are most often empty.
+static bool is_minor(const redc_summary *summary, const redc_op *access) {
+  const redc_op *nest = redc_enclosing(access, REDC_OP_NEST);
+  return summary->problem.ragged && sweep_of(access) != redc_sweep_from(nest->regions[0]->first);
+}
+
 // A stream outweighs what is shared, a load a store, and a wide element a narrow one.
 static int weight(redc_summary *summary, const redc_op *access) {
   redc_value *offset = redc_operand(access, 1);
   int reach = redc_is_stream(summary, access)       ? 3
               : varies_in(offset, sweep_of(access)) ? 2
                                                     : redc_get(&summary->by_row, offset) != NULL;
-  return (100 * reach) + (10 * (access->code == REDC_OP_LOAD)) +
+  return (100 * reach) - (20 * is_minor(summary, access)) + (10 * (access->code == REDC_OP_LOAD)) +
          redc_element_bytes(redc_operand(access, 0)->type.element);
 }
 
@@ -216,6 +222,27 @@ bool redc_is_broadcast(redc_module *module, const redc_op *reduce) {
   return false;
 }
 
+// The size of the aligned groups of rows in which a value is the same: it may use only quotients of
+// the nest's index.
+static int64_t rows_alike(redc_module *module, redc_facts *facts, const redc_op *nest,
+                          const redc_value *value) {
+  redc_value *row = redc_indices(nest).items[0];
+  int64_t alike = value == row ? 1 : REDC_MAX_TILE_BYTES;
+  REDC_WALK (op, nest->regions[0]) {
+    if (redc_position(op->operands, row) < 0 || redc_writes_memory(op))
+      continue;
+    if (op->regions[0] || op->results.count != 1)
+      return 1;
+    redc_table dependents = redc_dependents(module, redc_result(op), nest);
+    if (redc_get(&dependents, value))
+      alike =
+          op->code == REDC_OP_FLOORDIV
+              ? redc_gcd(alike, redc_divisor(facts, redc_polynomial_of(facts, redc_operand(op, 1))))
+              : 1;
+  }
+  return alike;
+}
+
 static void describe_sweep(redc_module *module, redc_summary *summary, const redc_op *sweep) {
   redc_problem *problem = &summary->problem;
   int state_bytes = 0;
@@ -230,6 +257,9 @@ static void describe_sweep(redc_module *module, redc_summary *summary, const red
   problem->ordered |= !redc_all_commute(sweep->reducers);
   problem->scans |= redc_count_ops(sweep, REDC_OP_PREFIX) > 0;
   problem->ragged |= redc_get(&summary->by_row, redc_point_count(sweep)) != NULL;
+  problem->rows_alike =
+      (int)redc_gcd(problem->rows_alike, rows_alike(module, &summary->facts, redc_parent_op(sweep),
+                                                    redc_point_count(sweep)));
 }
 
 static void describe_streams(redc_module *module, redc_summary *summary, const redc_op *nest) {
@@ -245,7 +275,8 @@ static void describe_streams(redc_module *module, redc_summary *summary, const r
     }
     const redc_op *earlier = redc_get(&reader, redc_operand(op, 0));
     problem->rereads |= earlier && sweep_of(earlier) != sweep_of(op);
-    problem->stream_bytes += earlier ? 0 : redc_type_bytes(redc_result(op)->type);
+    problem->stream_bytes +=
+        earlier || is_minor(summary, op) ? 0 : redc_type_bytes(redc_result(op)->type);
     redc_set(&reader, redc_operand(op, 0), op);
   }
   problem->stream_bytes = (int)redc_max(problem->stream_bytes, problem->element_bytes);

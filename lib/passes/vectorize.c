@@ -67,7 +67,8 @@ static bool widen_loads(vectorizer *v, const access *run, int width, redc_op *fi
   redc_builder *b = &hoister.cursor;
   redc_value *tile = redc_build(
       b, REDC_OP_LOAD, redc_tile(redc_result(run->op)->type.element, width), run->op->operands);
-  tile->op->attributes[REDC_ATTR_STREAM] = v->launch->attributes[REDC_ATTR_STREAM];
+  tile->op->attributes[REDC_ATTR_STREAM] =
+      v->launch->attributes[REDC_ATTR_STREAM] || run->op->attributes[REDC_ATTR_STREAM];
   for (int i = 0; i < width; i++)
     redc_set(&v->replacements, redc_result(run[i].op), redc_extract(b, tile, i, 1));
   return true;

@@ -85,7 +85,10 @@ const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
   const char *fault = range_fault(arena, schedule);
   if (fault)
     return fault;
-  if (schedule->vector * problem->element_bytes > REDC_MAX_TILE_BYTES)
+  // In a gather of rows, the lead may be the subscripts, which are not what the vector is made of.
+  bool is_of_lead =
+      schedule->layout != REDC_LAYOUT_COLUMN || problem->contiguous == REDC_LAYOUT_COLUMN;
+  if (is_of_lead && schedule->vector * problem->element_bytes > REDC_MAX_TILE_BYTES)
     return redc_format(arena, "a load holds %d bytes, so at most %d of these elements",
                        REDC_MAX_TILE_BYTES, REDC_MAX_TILE_BYTES / problem->element_bytes);
   redc_geometry g = redc_geometry_of(schedule);
@@ -95,7 +98,7 @@ const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
                        schedule->rows, schedule->threads, g.block, REDC_MAX_BLOCK);
   if (schedule->parts && (schedule->layout != REDC_LAYOUT_ROW || schedule->blocks > 1))
     return "only row teams within a block or a cluster can take rows in parts";
-  if (problem->ragged && g.kept_slots > 1)
+  if (problem->ragged && g.kept_slots > problem->rows_alike)
     return "rows of different lengths cannot share a vector";
   if (schedule->peel && (!problem->peelable || schedule->layout != problem->contiguous))
     return "only a contiguous sweep in any order, or contiguous columns, can be peeled";

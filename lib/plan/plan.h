@@ -18,6 +18,7 @@ typedef struct {
   bool rereads;         // two sweeps read the same stream
   bool ordered, scans;  // a reducer does not commute; there is a prefix
   bool ragged;          // the length differs between rows
+  int rows_alike;       // but not within an aligned group of so many
   bool batch_invariant;
   int fields;             // the most that a sweep has
   int state_bytes;        // of the largest sweep's accumulators

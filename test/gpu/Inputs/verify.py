@@ -33,6 +33,7 @@ MATRIX = [
     "large",
     "open_sizes",
     "scan_matrix",
+    "ragged",
 ]
 CASES = sorted(path.stem for path in (TESTS / "cases").glob("*.py"))
 SCRIPTS = {"huge": ["reductions", "scan", "rows"], "replay": ["all"]}  # a process for each word

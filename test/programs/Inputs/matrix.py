@@ -283,6 +283,21 @@ def large():
         line(EXAMPLES / f"{name}.red", sizes, f"-D T={element}")
 
 
+def ragged():
+    """Rows for every bin, and a few that are long enough for chunks."""
+    kernels = re.findall(r"kernel (\w+)", (HERE / "ragged.red").read_text())
+    programs = [(HERE / "ragged.red", kernel) for kernel in kernels] + [(ORDERED, "segments")]
+    programs += [(EXAMPLES / f"{name}.red", None) for name in ["segment_sum", "csr_spmv"]]
+    for number, (path, kernel) in enumerate(programs):
+        order = f"--block-order {['forward', 'reverse', 'shuffled'][number % 3]}"
+        for length, rows in [(35_001, 2), (6000, 50)]:
+            sizes = {"N": length, "S": rows, "M": rows, "K": 99}
+            line(path, sizes, order, f"--offset {number % 2}", kernel=kernel)
+    for element, width in [("f32", 12), ("bf16", 16), ("f32", 5)]:
+        sizes = {"N": 2000, "S": 14, "D": width, "K": 99}
+        line(EXAMPLES / "embedding_bag.red", sizes, f"-D T={element}")
+
+
 FOLDER.mkdir(parents=True, exist_ok=True)
 for group in sys.argv[2:]:
     globals()[group]()

@@ -1,0 +1,79 @@
+// A bin's limit is what its team covers in one trip of 128 bytes a thread, so that a row of 32-bit
+// elements waits for memory once. Past the last such limit, a whole block makes several trips.
+#include "plan/ragged.h"
+
+#include "support/numbers.h"
+
+enum {
+  BLOCK = 128,
+  OCCUPANCY = 8, // leaves a thread the registers for all its loads, so that ptxas delays none
+  LIGHT_OCCUPANCY = 10, // where it needs few others
+  BYTES_IN_FLIGHT = 128,
+  MAX_UNROLL = 8,
+  COLUMN_UNROLL = 4, // each load may need a subscript too
+  BLOCKS_PER_SM = 4,
+  ROW_CHUNK = 8192,
+  COLUMN_CHUNK = 128,
+};
+
+_Static_assert(BLOCK < 1 << REDC_BIN_BITS, "a count must hold all of a block's rows");
+
+static const redc_ragged_plan along_rows = {
+    .layout = REDC_LAYOUT_ROW,
+    .least_rows = 1,
+    .chunk = ROW_CHUNK,
+    .long_row = 2 * ROW_CHUNK,
+    .chunks_per_block = 4,
+    .probes = 7,
+    .bin_count = 5,
+    .bins = {{32, 1}, {256, 8}, {1024, 32}, {(2 * ROW_CHUNK) - 1, BLOCK}, {INT64_MAX, BLOCK}},
+};
+
+// Teams are small, since the block's other threads go to the adjacent columns.
+static const redc_ragged_plan across_rows = {
+    .layout = REDC_LAYOUT_COLUMN,
+    .least_rows = REDC_WARP_SIZE,
+    .chunk = COLUMN_CHUNK,
+    .long_row = 2 * COLUMN_CHUNK,
+    .chunks_per_block = 32,
+    .probes = 3,
+    .bin_count = 3,
+    .bins = {{64, 1}, {(2 * COLUMN_CHUNK) - 1, 8}, {INT64_MAX, 16}},
+};
+
+redc_ragged_plan redc_plan_ragged(bool in_columns, const redc_target *target) {
+  redc_ragged_plan plan = in_columns ? across_rows : along_rows;
+  plan.block = BLOCK;
+  plan.block_points = 8192;
+  plan.runs = 8;
+  plan.least_blocks = BLOCKS_PER_SM * target->multiprocessors;
+  return plan;
+}
+
+redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slots,
+                            const redc_problem *problem) {
+  redc_schedule s = {.layout = plan->layout,
+                     .vector = slots,
+                     .unroll = COLUMN_UNROLL,
+                     .threads = bin.threads,
+                     .rows = plan->block / bin.threads,
+                     .blocks = 1,
+                     .cluster = 1,
+                     .batch = 1,
+                     .run = 1,
+                     .occupancy = OCCUPANCY};
+  if (s.layout == REDC_LAYOUT_COLUMN)
+    return s;
+  int point_bytes = (int)redc_max(problem->stream_bytes, problem->shared_bytes);
+  bool has_one_load = point_bytes == problem->element_bytes;
+  if (problem->contiguous == REDC_LAYOUT_ROW) {
+    s.vector = REDC_MAX_TILE_BYTES / problem->element_bytes;
+    s.peel = problem->peelable && s.vector > problem->aligned;
+    // A thread alone reads a line in several loads, and needs the cache to hold it.
+    s.stream = has_one_load && s.threads > 1;
+  }
+  s.unroll = (int)redc_clamp(BYTES_IN_FLIGHT / (s.vector * point_bytes), 1, MAX_UNROLL);
+  if (has_one_load && s.vector <= 4 && problem->fields <= 2)
+    s.occupancy = LIGHT_OCCUPANCY;
+  return s;
+}

@@ -1,0 +1,38 @@
+// The rules for rows whose lengths only the data knows. docs/ragged.md shows where each is used.
+#ifndef REDC_PLAN_RAGGED_H
+#define REDC_PLAN_RAGGED_H
+
+#include "plan/plan.h"
+
+// A block counts the rows of every bin but the first in one 32-bit word.
+enum { REDC_BIN_BITS = 8, REDC_MAX_BINS = 5 };
+
+// The rows of up to `limit` points that no earlier bin takes, and the team that each gets.
+typedef struct {
+  int64_t limit;
+  int threads;
+} redc_bin;
+
+typedef struct {
+  redc_layout layout;
+  int block;            // threads, and the most rows that a block takes
+  int least_rows;       // that a block takes; so many adjacent rows stay together
+  int block_points;     // that a block should have on average
+  int runs;             // of adjacent rows, that those points are cut into
+  int least_blocks;     // with fewer, a block takes fewer rows
+  int chunk;            // points
+  int long_row;         // a row of so many points uses chunks
+  int chunks_per_block; // that it takes as rows
+  int probes;           // loads in flight in one step of the search for a chunk's row
+  int bin_count;
+  redc_bin bins[REDC_MAX_BINS]; // the first has teams of one thread
+} redc_ragged_plan;
+
+// With `in_columns`, adjacent rows are adjacent in memory, and go to adjacent threads.
+redc_ragged_plan redc_plan_ragged(bool in_columns, const redc_target *target);
+
+// The complete schedule for the rows of one bin, which the problem describes.
+redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slots,
+                            const redc_problem *problem);
+
+#endif
