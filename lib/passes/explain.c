@@ -85,7 +85,8 @@ static const char *warp_method(const redc_op *launch) {
   for (redc_opcode code = REDC_OP_REDUX_ADD; code <= REDC_OP_VOTE_BALLOT; code++)
     if (redc_count_ops(launch, code))
       return "redux";
-  return launch->attributes[REDC_ATTR_WARP] == REDC_WARP_SHARED ? "shared" : "shuffle";
+  int wanted = launch->attributes[REDC_ATTR_WARP];
+  return wanted == REDC_WARP_BEST ? "shuffle" : redc_attribute_word(REDC_ATTR_WARP, wanted);
 }
 
 static void explain_launch(const redc_pass *pass, const redc_op *launch, int64_t workspace) {

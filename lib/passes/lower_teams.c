@@ -233,6 +233,6 @@ void redc_lower_teams(redc_pass *pass, redc_op *launch) {
   if (redc_shared_bytes(launch) > pass->target->shared_bytes)
     redc_error(pass->output.diagnostics, launch->location,
                "the schedule cannot be met: it needs %lld bytes of shared memory, and sm_%d allows "
-               "%d; ask for fewer rows, or less unrolling",
+               "%d; ask for fewer threads or rows, a narrower vector or less unrolling",
                (long long)redc_shared_bytes(launch), pass->target->sm, pass->target->shared_bytes);
 }

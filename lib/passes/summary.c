@@ -251,6 +251,8 @@ static void describe_sweep(redc_module *module, redc_summary *summary, const red
   problem->sweeps++;
   problem->fields = (int)redc_max(problem->fields, sweep->results.count);
   problem->state_bytes = (int)redc_max(problem->state_bytes, state_bytes);
+  problem->team_bytes += state_bytes;
+  problem->team_fields += sweep->results.count;
   problem->reduces |= sweep->code == REDC_OP_REDUCE;
   problem->stores |= sweep->code == REDC_OP_MAP;
   problem->broadcasts |= redc_is_broadcast(module, sweep);

@@ -31,6 +31,45 @@ redc_geometry redc_geometry_of(const redc_schedule *schedule) {
   return g;
 }
 
+// The most that lower-teams can take for the reductions: a slot for each group of lanes, those
+// again in the grid's last block, and one for each block of a cluster.
+static int64_t shared_bytes(const redc_problem *problem, const redc_schedule *s) {
+  redc_geometry g = redc_geometry_of(s);
+  if (g.team * g.spread == 1)
+    return 0;
+  int64_t lanes =
+      s->warp == REDC_WARP_SHARED ? 1 : redc_clamp(REDC_WARP_SIZE / g.stride, 1, g.team);
+  int64_t slots = g.block / lanes * (s->blocks > 1 ? 2 : 1);
+  if (s->cluster > 1)
+    slots += (int64_t)g.block / g.team * s->cluster;
+  int64_t padding = (int64_t)problem->team_fields * REDC_MAX_TILE_BYTES * (g.spread > 1 ? 3 : 1);
+  return ((slots * problem->team_bytes) + padding) * g.kept_slots * s->batch;
+}
+
+static bool lower(int wanted, int planned, int *limited) {
+  if (wanted || planned <= 1)
+    return false;
+  *limited = (int)redc_power_of_two_down(planned - 1);
+  return true;
+}
+
+// What keeps adjacent threads on adjacent addresses goes late, and what fills the GPU last.
+bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *target,
+                              const redc_schedule *wanted, const redc_schedule *planned,
+                              redc_schedule *limited) {
+  if (shared_bytes(problem, planned) <= target->shared_bytes)
+    return false;
+  redc_geometry g = redc_geometry_of(planned);
+  return lower(wanted->batch, planned->batch, &limited->batch) ||
+         (g.kept_slots > 1 && lower(wanted->vector, planned->vector, &limited->vector)) ||
+         (planned->layout == REDC_LAYOUT_ROW && !planned->strided &&
+          lower(wanted->rows, planned->rows, &limited->rows)) ||
+         lower(wanted->threads, planned->threads, &limited->threads) ||
+         lower(wanted->rows, planned->rows, &limited->rows) ||
+         lower(wanted->cluster, planned->cluster, &limited->cluster) ||
+         lower(wanted->blocks, planned->blocks, &limited->blocks);
+}
+
 enum { MAX_UNROLL = 64, MAX_BLOCKS = 65536, MAX_RUN = 64, MAX_POINTS = 1024 };
 
 static const char *range_fault(redc_arena *arena, const redc_schedule *s) {

@@ -485,10 +485,13 @@ static planner planner_for(const redc_problem *problem, const redc_target *targe
   return p;
 }
 
-void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
-               redc_text *reasons) {
+static void apply_rules(const redc_problem *problem, const redc_target *target,
+                        redc_schedule *schedule, redc_text *reasons) {
   planner p = planner_for(problem, target, schedule, reasons);
   // The keys that describe a reduction mean nothing to an elementwise statement.
+  if (!problem->sweeps && (schedule->unroll || schedule->threads || schedule->rows ||
+                           schedule->blocks || schedule->cluster || schedule->warp))
+    because(&p, "nothing is reduced here, so of the schedule only vector applies");
   if (!problem->sweeps)
     *schedule = (redc_schedule){.vector = (int)redc_min(schedule->vector, widest_vector(problem)),
                                 .batch = schedule->batch,
@@ -509,6 +512,21 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
   choose_parts(&p);
   choose_occupancy(&p);
   choose(&schedule->stream, bypasses_cache(&p));
+}
+
+void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
+               redc_text *reasons) {
+  redc_schedule wanted = *schedule, trial;
+  int trials = 0;
+  do {
+    trial = *schedule;
+    apply_rules(problem, target, &trial, NULL);
+    trials++;
+  } while (redc_limit_shared_memory(problem, target, &wanted, &trial, schedule));
+  apply_rules(problem, target, schedule, reasons);
+  if (trials > 1)
+    because(&(planner){.reasons = reasons},
+            "a block does less than it might, so that its partial results fit in shared memory");
 }
 
 int64_t redc_plan_resident_bytes(const redc_problem *problem, const redc_target *target) {

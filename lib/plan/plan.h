@@ -20,18 +20,19 @@ typedef struct {
   bool ragged;          // the length differs between rows
   int rows_alike;       // but not within an aligned group of so many
   bool batch_invariant;
-  int fields;             // the most that a sweep has
-  int state_bytes;        // of the largest sweep's accumulators
-  int element_bytes;      // of the lead
-  int stream_bytes;       // read at each point, by the loads that no other point shares
-  int shared_bytes;       // read at each point by loads that all rows share
-  redc_layout contiguous; // which way the lead is; REDC_LAYOUT_UNPLANNED for neither
-  int aligned;            // elements in a load that is sure to be aligned
-  bool peelable;          // skipping a head makes whole vectors aligned
-  int interleaved_run;    // 0, or rows take turns in memory, this many elements each
-  int stored_bytes;       // of the widest element that a scan stores
-  bool shiftable;         // starting a scan early would align its stores
-  bool dense_rows;        // rows of one fixed length follow each other from an aligned address
+  int fields;                  // the most that a sweep has
+  int state_bytes;             // of the largest sweep's accumulators
+  int team_bytes, team_fields; // of all the reductions' accumulators together
+  int element_bytes;           // of the lead
+  int stream_bytes;            // read at each point, by the loads that no other point shares
+  int shared_bytes;            // read at each point by loads that all rows share
+  redc_layout contiguous;      // which way the lead is; REDC_LAYOUT_UNPLANNED for neither
+  int aligned;                 // elements in a load that is sure to be aligned
+  bool peelable;               // skipping a head makes whole vectors aligned
+  int interleaved_run;         // 0, or rows take turns in memory, this many elements each
+  int stored_bytes;            // of the widest element that a scan stores
+  bool shiftable;              // starting a scan early would align its stores
+  bool dense_rows;             // rows of one fixed length follow each other from an aligned address
 } redc_problem;
 
 // 0 leaves a field to the plan. docs/architecture.md draws how they nest.
@@ -71,6 +72,12 @@ redc_geometry redc_geometry_of(const redc_schedule *schedule);
 // Why split could not follow this complete schedule, or null.
 const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
                                 const redc_target *target, const redc_schedule *schedule);
+
+// If `planned` may need more shared memory than there is, sets one key of `limited` lower than it
+// has it, and returns true. Keys that `wanted` has are left alone.
+bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *target,
+                              const redc_schedule *wanted, const redc_schedule *planned,
+                              redc_schedule *limited);
 
 // Fills in what the schedule leaves open. `reasons` may be null.
 void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
