@@ -172,28 +172,47 @@ static redc_value *search_steps(const chunker *c, redc_builder *host, int bits) 
   return steps;
 }
 
-// The last segment that begins at or before the point, if they ascend; some segment if not. Each
-// step settles one digit of it with loads that do not wait for each other.
+// What the search knows: the last segment found to begin at or before the point, where it begins,
+// and where the first one found to begin after the point does.
+enum { FOUND, LOW, HIGH, BRACKET_SIZE };
+
+// Tries segments `stride` apart, with loads that do not wait for each other.
+static redc_values narrow_bracket(const chunker *c, redc_builder *b, const redc_op *nest,
+                                  redc_value *point, redc_value *stride, redc_values bracket) {
+  redc_value *last = redc_binary_by(b, REDC_OP_SUB, redc_operand(c->nest, c->segment), 1);
+  redc_value *found = bracket.items[FOUND], *low = bracket.items[LOW], *high = bracket.items[HIGH];
+  for (int i = 1; i <= c->plan.probes; i++) {
+    redc_value *probe = redc_binary(b, REDC_OP_ADD, bracket.items[FOUND],
+                                    redc_binary_by(b, REDC_OP_MUL, stride, i));
+    probe = redc_binary(b, REDC_OP_MIN, probe, last);
+    redc_table mapping = mapping_for(c, nest, probe);
+    redc_value *begin = redc_recompute(b, &mapping, c->nest, c->begin);
+    redc_value *has_begun = redc_binary(b, REDC_OP_LE, begin, point);
+    found = redc_select(b, has_begun, probe, found);
+    low = redc_select(b, has_begun, begin, low);
+    high = redc_select(b, has_begun, high, redc_binary(b, REDC_OP_MIN, begin, high));
+  }
+  return redc_yield(b, REDC_VALUES(found, low, high));
+}
+
+// The segment in which the point lies, if they ascend and it is long; some segment if not. Each
+// step settles one digit of its number, until what is left is too short to hold a long one.
 static redc_value *find_owner(const chunker *c, redc_builder *b, redc_op *nest, redc_value *point) {
   int bits = __builtin_ctz((unsigned)c->plan.probes + 1);
   redc_builder host = redc_builder_before(c->module, nest);
   redc_value *steps = search_steps(c, &host, bits), *zero = redc_index(b, 0);
-  redc_value *last = redc_binary_by(b, REDC_OP_SUB, redc_operand(c->nest, c->segment), 1);
-  redc_values loop = redc_indices(redc_open_for(b, zero, steps, 1, REDC_VALUES(zero)));
+  redc_values loop =
+      redc_indices(redc_open_for(b, zero, steps, 1, REDC_VALUES(zero, zero, c->domain)));
+  redc_values bracket = redc_slice(loop, 1, BRACKET_SIZE);
+  redc_value *width = redc_binary(b, REDC_OP_SUB, bracket.items[HIGH], bracket.items[LOW]);
+  redc_op *choice = redc_open_if(b, is_long(c, b, width));
   redc_value *digit =
       redc_binary_by(b, REDC_OP_SUB, redc_binary(b, REDC_OP_SUB, steps, loop.items[0]), 1);
   redc_value *stride =
       redc_binary(b, REDC_OP_SHL, redc_index(b, 1), redc_binary_by(b, REDC_OP_MUL, digit, bits));
-  redc_value *found = loop.items[1];
-  for (int i = 1; i <= c->plan.probes; i++) {
-    redc_value *probe =
-        redc_binary(b, REDC_OP_ADD, loop.items[1], redc_binary_by(b, REDC_OP_MUL, stride, i));
-    probe = redc_binary(b, REDC_OP_MIN, probe, last);
-    redc_table mapping = mapping_for(c, nest, probe);
-    redc_value *begin = redc_recompute(b, &mapping, c->nest, c->begin);
-    found = redc_select(b, redc_binary(b, REDC_OP_LE, begin, point), probe, found);
-  }
-  return redc_yield(b, REDC_VALUES(found)).items[0];
+  narrow_bracket(c, b, nest, point, stride, bracket);
+  redc_enter(b, choice, 1);
+  return redc_yield(b, redc_yield(b, bracket)).items[FOUND];
 }
 
 static redc_value *holds_chunk(const chunker *c, redc_builder *b, redc_value *start,
