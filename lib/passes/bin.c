@@ -5,8 +5,8 @@
 //     %n = bin %length, ...           each thread measures a row, and takes it if it is short
 //     reduce 0, %n ...        =>      a team.scan ranks the others into lists
 //   }                                 for (one bin's rows) { the nest, split for 8 threads a row }
-//                                     for (the next bin's) { the nest, split for a warp a row } ...
-//                                     }
+//                                     for (the next bin's) { the nest, split for a warp a row }
+//                                     ... }
 //
 // Each bin's copy of the nest knows the bounds of its lengths, and goes through split like any
 // nest.
@@ -302,9 +302,9 @@ static void take_listed_entries(binner *n, const used_bin *used, redc_value *beg
       redc_binary_by(&inside, REDC_OP_FLOORDIV, redc_indices(nest).items[0], n->slots);
   redc_value *place = redc_binary(&inside, REDC_OP_ADD, first, team);
   redc_values items = {0};
-  for (int i = 0; i < n->lists.count; i++)
-    REDC_PUSH(n->module->arena, items,
-              redc_load(&inside, n->lists.items[i], place, redc_truth(&inside, true)));
+  redc_push_all(n->module, &items, n->lists);
+  for (int i = 0; i < items.count; i++)
+    items.items[i] = redc_load(&inside, items.items[i], place, redc_truth(&inside, true));
   copy_work(n, &inside, items, used->lengths);
   split_in_place(n, nest, used);
   redc_leave(&n->b);

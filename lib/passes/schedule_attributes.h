@@ -7,7 +7,6 @@
 
 redc_schedule redc_schedule_from(const int32_t *attributes);
 void redc_set_schedule(redc_op *op, const redc_schedule *schedule);
-bool redc_has_schedule(const redc_op *nest);
 
 bool redc_has_schedule(const redc_op *nest);
 
