@@ -1,5 +1,6 @@
 // A kernel's signature, its requirements, and the order of its statements.
 #include "frontend/checker.h"
+#include "support/numbers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -72,28 +73,32 @@ redc_tensor *redc_add_tensor(redc_checker *c, redc_symbol *symbol, redc_role rol
   return tensor;
 }
 
-// The product of the extents that are constants.
-static double fixed_elements(const redc_tensor *tensor) {
+// An empty dimension counts as 1, since the others still give strides and counts of rows.
+bool redc_check_element_count(redc_checker *c, const redc_tensor *tensor) {
   double elements = 1;
+  bool is_empty = false;
   for (int i = 0; i < tensor->extents.count; i++) {
     const redc_expr *extent = tensor->extents.items[i];
-    elements *= redc_is_constant_expr(extent) ? (double)extent->bits : 1;
+    if (!redc_is_constant_expr(extent))
+      continue;
+    is_empty |= (int64_t)extent->bits <= 0;
+    elements *= (double)redc_max((int64_t)extent->bits, 1);
   }
-  return elements;
+  if (elements > 0x1p48)
+    redc_error(c->diagnostics, tensor->location, "'%s' has %s than the limit of 2^48", tensor->name,
+               is_empty ? "larger extents" : "more elements");
+  return !is_empty;
 }
 
 static void check_layout(redc_checker *c, const redc_argument_syntax *syntax,
                          const redc_tensor *tensor) {
   int rank = tensor->extents.count, stride_count = tensor->strides.count;
-  double elements = fixed_elements(tensor);
-  if (elements > 0x1p48)
-    redc_error(c->diagnostics, tensor->location, "'%s' has more elements than the limit of 2^48",
-               tensor->name);
+  bool has_elements = redc_check_element_count(c, tensor);
   if (syntax->has_strides && stride_count != rank)
     redc_error(c->diagnostics, tensor->location, "'%s' has %d dimension%s, but %d stride%s",
                tensor->name, rank, rank == 1 ? "" : "s", stride_count,
                stride_count == 1 ? "" : "s");
-  for (int i = 0; tensor->role == REDC_ROLE_OUTPUT && elements > 0 && i < stride_count; i++) {
+  for (int i = 0; tensor->role == REDC_ROLE_OUTPUT && has_elements && i < stride_count; i++) {
     const redc_expr *stride = tensor->strides.items[i];
     if (redc_is_constant_expr(stride) && !stride->bits)
       redc_error(c->diagnostics, stride->location, "an output's stride cannot be 0");

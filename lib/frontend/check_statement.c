@@ -169,6 +169,7 @@ static redc_tensor *add_temporary(redc_checker *c, redc_symbol *symbol,
   redc_loop_indices indices = statement->targets.items[field].indices;
   for (int i = 0; i < indices.count; i++)
     REDC_PUSH(c->arena, tensor->extents, indices.items[i]->end);
+  redc_check_element_count(c, tensor);
   return tensor;
 }
 

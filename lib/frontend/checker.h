@@ -173,6 +173,8 @@ void redc_check_kernel(redc_checker *c, const redc_declaration *declaration);
 redc_symbol *redc_declare_size(redc_checker *c, redc_name name);
 redc_tensor *redc_add_tensor(redc_checker *c, redc_symbol *symbol, redc_role role,
                              redc_element element);
+// Reports fixed extents that are past the limit. Returns whether the tensor may have elements.
+bool redc_check_element_count(redc_checker *c, const redc_tensor *tensor);
 void redc_check_definition(redc_checker *c, const redc_line *line);
 // Attaches the kernel's schedules to its checked statements.
 void redc_check_schedules(redc_checker *c);

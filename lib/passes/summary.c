@@ -316,9 +316,12 @@ static void guess_open_sizes(redc_problem *problem, redc_range rows, redc_range 
   problem->is_open = rows.low < rows.high || length.low < length.high;
   problem->length_varies = length.low < length.high;
   problem->most_rows = redc_max(rows.high, 1);
+  // A product of open sizes may be any number, and the plan's arithmetic must not overflow.
+  rows.low = redc_clamp(rows.low, 1, REDC_MAX_SIZE);
+  length.low = redc_max(length.low, 1);
   problem->rows =
-      redc_max(llround(sqrt((double)redc_max(rows.low, 1) * (double)problem->most_rows)), 1);
-  problem->length = redc_max(length.high, 1);
+      llround(sqrt((double)rows.low * (double)redc_min(problem->most_rows, REDC_MAX_SIZE)));
+  problem->length = redc_clamp(length.high, 1, REDC_MAX_SIZE);
   bool follows_rows = problem->rows_bounded && !problem->batch_invariant;
   if (!problem->length_bounded)
     problem->length =

@@ -88,6 +88,8 @@ CASES = [
     (signature("x: f32[N], s: f32 = N"), "a default must be a constant"),
     (signature("s: i32, x: f32[s]"), "an extent may use only numbers, consts and sizes"),
     (signature("x: f32[1 << 30, 1 << 30]"), "more elements than the limit of 2^48"),
+    (signature("x: f32[1 << 62, 0]"), "larger extents than the limit of 2^48"),
+    ("kernel k() -> (y: f32) { t[i in 0..1 << 62] = i; y = t[5] }", "'t' has more elements than"),
     (signature("x: f32[N]", "y: f32 overwrites x"), "needs the same extents, strides"),
     (signature("s: f32", "y: f32 overwrites s"), "'s' is a scalar input, not an input in memory"),
     ("kernel k() -> (y: f32[N] strides(0)) { y[i] = 0 }", "an output's stride cannot be 0"),
