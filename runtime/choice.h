@@ -390,6 +390,13 @@ static inline unsigned redc_chosen_grid(const redc_choice *choice,
   return (unsigned)choice->bits[launch->grid];
 }
 
+// Only after a launch of the same call: it must not overlap the caller's own work.
+static inline bool redc_starts_early(const redc_choice *choice,
+                                     const redc_manifest_launch *launch) {
+  return launch->is_early && launch != choice->variant->launches.items &&
+         redc_chosen_grid(choice, launch - 1);
+}
+
 // The driver copies each parameter in its own width, which is the low bytes of a default's bits.
 static inline void redc_point_at_parameters(const redc_request *request, const void **parameters) {
   for (int i = 0; i < request->argument_count; i++) {

@@ -25,6 +25,7 @@ typedef struct CUgraphExec_st *cuda_executable;
   X(FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14)                                          \
   X(JIT_ERROR_LOG_BUFFER, 5)                                                                       \
   X(JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                            \
+  X(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                                         \
   X(STREAM_CAPTURE_MODE_GLOBAL, 0)
 
 enum {
@@ -32,6 +33,21 @@ enum {
   REDC_DRIVER_CONSTANTS(X)
 #undef X
 };
+
+// Laid out as CUlaunchAttribute, and as CUlaunchConfig.
+typedef struct {
+  _Alignas(8) int id;
+  int padding, value[16];
+} cuda_launch_attribute;
+
+typedef struct {
+  unsigned grid[3], block[3], dynamic_shared;
+  cuda_stream stream;
+  const cuda_launch_attribute *attributes;
+  unsigned attribute_count;
+} cuda_launch_config;
+
+struct CUlaunchConfig_st;
 
 typedef struct {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the parameters bring their own

@@ -55,6 +55,7 @@ typedef struct {
   int grid; // a term
   int block, cluster, dynamic_shared;
   bool sets_max_dynamic_shared, sets_non_portable_cluster;
+  bool is_early;              // may start before the launch before it ends
   struct CUfunc_st *function; // once it is loaded
 } redc_manifest_launch;
 

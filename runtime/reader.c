@@ -410,6 +410,7 @@ static void read_launch(reader *r) {
     else
       expect_that(r, false, "a function attribute");
   }
+  launch.is_early = accept_word(r, "early");
   REDC_PUSH(r->arena, r->scope->launches, launch);
 }
 

@@ -161,6 +161,21 @@ redc_runtime_status redc_runtime_launch(const redc_runtime_kernel *kernel,
   for (int i = 0; i < choice.variant->launches.count; i++) {
     const redc_manifest_launch *launch = &choice.variant->launches.items[i];
     unsigned grid = redc_chosen_grid(&choice, launch);
+    if (grid && redc_starts_early(&choice, launch)) {
+      cuda_launch_attribute early = {
+          .id = REDC_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value = {1}};
+      cuda_launch_config shape = {{grid, 1, 1},
+                                  {(unsigned)launch->block, 1, 1},
+                                  (unsigned)launch->dynamic_shared,
+                                  stream,
+                                  &early,
+                                  1};
+      if (!REDC_CUDA(kernel->driver, error, cuLaunchKernelEx,
+                     (const struct CUlaunchConfig_st *)&shape, launch->function,
+                     (void **)parameters, NULL))
+        return REDC_RUNTIME_DRIVER;
+      continue;
+    }
     if (grid && !REDC_CUDA(kernel->driver, error, cuLaunchKernel, launch->function, grid, 1, 1,
                            (unsigned)launch->block, 1, 1, (unsigned)launch->dynamic_shared, stream,
                            (void **)parameters, NULL))

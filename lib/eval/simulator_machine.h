@@ -98,6 +98,7 @@ typedef enum {
   SIM_LOAD,        // to = buffer[a] if b
   SIM_STORE,       // buffer[a] = c if b; a remote store has its rank in `to`
   SIM_TICKET,      // to = buffer[a]++ if b, wrapping after c
+  SIM_FOLLOW,      // comes after the launch before
   SIM_PREFETCH,    // buffer[a] must exist if b
   SIM_POST,        // buffer[a] = c if b
   SIM_AWAIT,       // to... = buffer[a]... if b
@@ -138,6 +139,7 @@ typedef struct {
   uint32_t id; // its place in the grid
   bool is_waiting;
   const sim_event *seen;
+  bool follows; // the launch before, if this one is {early}
 } sim_thread;
 
 struct sim_block {
@@ -169,7 +171,7 @@ typedef struct {
   const redc_op *launch;
   redc_arena *launch_arena;
   sim_program program;
-  uint32_t launch_time, grid, block_size;
+  uint32_t launch_time, earlier_launch_time, grid, block_size;
   int cluster_size;
   sim_block *blocks; // of the cluster that is running
 

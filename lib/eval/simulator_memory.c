@@ -160,6 +160,17 @@ static void note_read(const access *a, sim_stamp reads[2]) {
   reads[0] = (sim_stamp){a->t->id, a->m->now, false};
 }
 
+// An early launch runs beside the one before it until it waits for that.
+static bool check_follows(const access *a, int64_t granule, sim_stamp stamp) {
+  const sim_machine *m = a->m;
+  bool is_earlier =
+      stamp.time && stamp.time >= m->earlier_launch_time && stamp.time < m->launch_time;
+  return a->t->follows || a->buffer->is_shared || !is_earlier ||
+         redc_sim_fault(a->m, a->t,
+                        "%s before launch.wait, while the launch before may still use it",
+                        action(a, granule));
+}
+
 static bool check_read(const access *a) {
   sim_memory *memory = a->memory;
   bool sees_other_blocks = a->buffer->is_shared || a->t->next->op->attributes[REDC_ATTR_COHERENT];
@@ -167,7 +178,7 @@ static bool check_read(const access *a) {
     memory->reads = history(a, sizeof *memory->reads);
   for (int64_t granule = a->first; granule < a->end; granule++) {
     sim_stamp write = memory->writes[granule];
-    if (!check_written(a, granule))
+    if (!check_written(a, granule) || !check_follows(a, granule, write))
       return false;
     if (!precedes(a, write))
       return report_race(a, granule, write, "a write");
@@ -183,6 +194,9 @@ static bool check_write(const access *a, bool is_atomic) {
   sim_memory *memory = a->memory;
   for (int64_t granule = a->first; granule < a->end; granule++) {
     sim_stamp write = memory->writes[granule];
+    if (!check_follows(a, granule, write) ||
+        (memory->reads && !check_follows(a, granule, memory->reads[granule][0])))
+      return false;
     if (!(is_atomic && write.is_atomic) && !precedes(a, write))
       return report_race(a, granule, write, "a write");
     for (int i = 0; memory->reads && i < 2; i++)

@@ -226,7 +226,13 @@ static void start_cluster(sim_machine *m, uint32_t cluster) {
     sim_block *block = &m->blocks[rank];
     *block = (sim_block){.threads = block->threads, .rank = rank};
     for (sim_thread *t = block->threads; t < block->threads + m->block_size; t++)
-      *t = (sim_thread){t->registers, m->program.code.items, block, id++, false, NULL};
+      *t = (sim_thread){t->registers,
+                        m->program.code.items,
+                        block,
+                        id++,
+                        false,
+                        NULL,
+                        !m->launch->attributes[REDC_ATTR_EARLY]};
   }
 }
 
@@ -338,6 +344,7 @@ static bool run_grid(sim_machine *m) {
 
 bool redc_sim_launch(sim_machine *m, const redc_op *nest_or_launch) {
   m->launch = nest_or_launch;
+  m->earlier_launch_time = m->launch_time;
   m->launch_time = ++m->now;
   m->findings = NULL;
   m->launch_arena = redc_arena_create();

@@ -71,6 +71,7 @@ static bool access_memory(sim_machine *m, sim_thread *t) {
   case SIM_LOAD: return redc_sim_load(m, t);
   case SIM_STORE: return redc_sim_store(m, t);
   case SIM_PREFETCH: return redc_sim_prefetch(m, t);
+  case SIM_FOLLOW: t->follows = true; return true;
   case SIM_POST: return redc_sim_post(m, t);
   case SIM_AWAIT: return redc_sim_await(m, t);
   default: return redc_sim_ticket(m, t);
@@ -114,6 +115,7 @@ bool redc_sim_resume(sim_machine *m, sim_thread *t) {
     case SIM_LOCATE: locate(r, i); break;
     case SIM_LOAD:
     case SIM_STORE:
+    case SIM_FOLLOW:
     case SIM_PREFETCH:
     case SIM_POST:
     case SIM_AWAIT:

@@ -83,6 +83,7 @@ typedef struct {
   X(UTILIZATION, "utilization") /* for --explain: in thousandths */                                \
   X(BLOCK, "block")                                                                                \
   X(OCCUPANCY, "occupancy") /* of a launch: blocks that must fit on one multiprocessor */          \
+  X(EARLY, "early")         /* of a launch: may start before the one before it ends */             \
   X(ALL, "all")                                                                                    \
   X(EXCLUSIVE, "exclusive")                                                                        \
   X(REVERSE, "reverse")                                                                            \

@@ -492,6 +492,8 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(VOTE_ANY, LAUNCH, "bu", "b", ""),
     RULE(VOTE_BALLOT, LAUNCH, "bu", "u", ""),
     RULE(CLUSTER_ARRIVE, LAUNCH, "", "", "", check_has_clusters),
+    RULE(LAUNCH_RELEASE, LAUNCH, "", "", "", check_has_clusters),
+    RULE(LAUNCH_WAIT, LAUNCH, "", "", "", check_has_clusters),
     RULE(CLUSTER_WAIT, LAUNCH, "", "", "", check_has_clusters),
     RULE(STORE_REMOTE, LAUNCH, "Bnbsi", "", "", check_store_remote),
     RULE(INBOX_OPEN, LAUNCH, "B", "", "", check_inbox),

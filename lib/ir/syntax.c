@@ -19,6 +19,7 @@ bool redc_is_flag(redc_attribute attribute) {
   case REDC_ATTR_REVERSE:
   case REDC_ATTR_EXACT:
   case REDC_ATTR_RIDER:
+  case REDC_ATTR_EARLY:
   case REDC_ATTR_STREAM:
   case REDC_ATTR_COHERENT:
   case REDC_ATTR_GLOBAL:

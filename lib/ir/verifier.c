@@ -38,6 +38,7 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   case REDC_ATTR_REVERSE: return code == REDC_OP_PREFIX || code == REDC_OP_TEAM_SCAN;
   case REDC_ATTR_STREAM: return code == REDC_OP_LOAD || code == REDC_OP_STORE || op->regions[0];
   case REDC_ATTR_COHERENT: return code == REDC_OP_LOAD;
+  case REDC_ATTR_EARLY: return code == REDC_OP_LAUNCH;
   case REDC_ATTR_GLOBAL: return code == REDC_OP_BARRIER;
   case REDC_ATTR_RELAXED: return code == REDC_OP_TICKET || code == REDC_OP_CLUSTER_ARRIVE;
   case REDC_ATTR_BYTES: return code == REDC_OP_GUARD_ALIGNED || code == REDC_OP_INBOX_OPEN;

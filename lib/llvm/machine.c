@@ -61,6 +61,10 @@ LLVMValueRef redc_emit_machine_op(redc_emitter *e, const redc_op *op) {
                                    ? "llvm.nvvm.barrier.cluster.arrive.relaxed.aligned"
                                    : "llvm.nvvm.barrier.cluster.arrive.aligned",
                                no_arguments);
+  case REDC_OP_LAUNCH_RELEASE:
+    return redc_call_intrinsic(e, "llvm.nvvm.griddepcontrol.launch.dependents", no_arguments);
+  case REDC_OP_LAUNCH_WAIT:
+    return redc_call_intrinsic(e, "llvm.nvvm.griddepcontrol.wait", no_arguments);
   case REDC_OP_CLUSTER_WAIT:
     return redc_call_intrinsic(e, "llvm.nvvm.barrier.cluster.wait.aligned", no_arguments);
   case REDC_OP_SHUFFLE_XOR:

@@ -224,8 +224,9 @@ static void write_launch(writer *w, const redc_op *op) {
   redc_append(w->text, "%slaunch %s grid %s block %d cluster %d dynamic_shared %" PRId64, w->indent,
               redc_entry_name(w->arena, w->kernel, op), grid, op->attributes[REDC_ATTR_BLOCK],
               cluster, shared);
-  redc_append(w->text, "%s%s\n", shared ? " set max_dynamic_shared" : "",
-              cluster > PORTABLE_CLUSTER ? " set non_portable_cluster" : "");
+  redc_append(w->text, "%s%s%s\n", shared ? " set max_dynamic_shared" : "",
+              cluster > PORTABLE_CLUSTER ? " set non_portable_cluster" : "",
+              op->attributes[REDC_ATTR_EARLY] ? " early" : "");
 }
 
 static void write_op(writer *w, const redc_op *op) {

@@ -47,6 +47,7 @@ void redc_lower_folds(redc_pass *pass, redc_op *launch);
 void redc_lower_teams(redc_pass *pass, redc_op *launch);
 void redc_select_warp_reduce(redc_pass *pass, redc_op *launch);
 void redc_elide_smem(redc_pass *pass, redc_op *launch);
+void redc_overlap_launches(redc_pass *pass, redc_op *launch);
 void redc_narrow_indices(redc_pass *pass, redc_op *launch);
 void redc_assign_workspace(redc_pass *pass, redc_op *variant);
 void redc_explain_bounds(redc_pass *pass, redc_op *nest);

@@ -19,7 +19,7 @@ const char *redc_default_pipeline(void) {
       // Threads together.
       "lower-teams,elide-smem,select-warp-reduce,"
       // For the emitter.
-      "assign-workspace,simplify,narrow-indices,simplify,explain";
+      "assign-workspace,simplify,narrow-indices,simplify,overlap-launches,explain";
 }
 
 typedef struct {
@@ -65,6 +65,8 @@ static const pass_info passes[] = {
      "place temporaries in the workspace"},
     {"narrow-indices", redc_narrow_indices, REDC_OP_LAUNCH,
      "compute indices in 32 bits where they fit"},
+    {"overlap-launches", redc_overlap_launches, REDC_OP_LAUNCH,
+     "start a launch before the last one ends"},
     {"explain", redc_explain_launches, REDC_OP_VARIANT, "describe each launch for --explain"},
 };
 

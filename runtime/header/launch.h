@@ -34,6 +34,19 @@ static inline size_t redc_workspace_bytes(const redc_runtime_kernel *kernel, con
   return redc_measure_workspace(&request, &bytes, NULL) ? bytes : 0;
 }
 
+static inline CUresult redc_launch_early(CUfunction entry, unsigned grid,
+                                         const redc_manifest_launch *launch, CUstream stream,
+                                         void **parameters) {
+  CUlaunchAttribute early;
+  memset(&early, 0, sizeof early);
+  early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  early.value.programmaticStreamSerializationAllowed = 1;
+  CUlaunchConfig shape = {
+      grid,   1,      1, (unsigned)launch->block, 1, 1, (unsigned)launch->dynamic_shared,
+      stream, &early, 1};
+  return cuLaunchKernelEx(&shape, entry, parameters, NULL);
+}
+
 static inline CUresult redc_launch(const redc_request *request,
                                    const redc_manifest_launch *launches, const CUfunction *entries,
                                    CUstream stream) {
@@ -46,7 +59,10 @@ static inline CUresult redc_launch(const redc_request *request,
   for (int i = 0; !result && i < choice.variant->launches.count; i++) {
     const redc_manifest_launch *launch = &choice.variant->launches.items[i];
     unsigned grid = redc_chosen_grid(&choice, launch);
-    if (grid)
+    if (grid && redc_starts_early(&choice, launch))
+      result =
+          redc_launch_early(entries[launch - launches], grid, launch, stream, (void **)parameters);
+    else if (grid)
       result = cuLaunchKernel(entries[launch - launches], grid, 1, 1, (unsigned)launch->block, 1, 1,
                               (unsigned)launch->dynamic_shared, stream, (void **)parameters, NULL);
   }

@@ -214,12 +214,13 @@ static int write_launches(const writer *w, const redc_runtime_kernel *kernel) {
   for (int v = 0; v < kernel->variants.count; v++) {
     for (int i = 0; i < kernel->variants.items[v].launches.count; i++, count++) {
       const redc_manifest_launch *launch = &kernel->variants.items[v].launches.items[i];
-      redc_append(w->text, "  {\"%s\", %d, %d, %d, %d, %d, %d, NULL},\n", launch->entry,
+      redc_append(w->text, "  {\"%s\", %d, %d, %d, %d, %d, %d, %d, NULL},\n", launch->entry,
                   launch->grid, launch->block, launch->cluster, launch->dynamic_shared,
-                  launch->sets_max_dynamic_shared, launch->sets_non_portable_cluster);
+                  launch->sets_max_dynamic_shared, launch->sets_non_portable_cluster,
+                  launch->is_early);
     }
   }
-  redc_append(w->text, "  {NULL, 0, 0, 0, 0, 0, 0, NULL},\n};\n");
+  redc_append(w->text, "  {NULL, 0, 0, 0, 0, 0, 0, 0, NULL},\n};\n");
   return count;
 }
 

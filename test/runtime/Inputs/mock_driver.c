@@ -255,6 +255,16 @@ unsigned cuLaunchKernel(cuda_function function, unsigned grid, unsigned grid_y, 
   return 0;
 }
 
+unsigned cuLaunchKernelEx(const struct CUlaunchConfig_st *config, cuda_function function,
+                          void **parameters, void **extra) {
+  const cuda_launch_config *shape = (const cuda_launch_config *)config;
+  REQUIRE(shape->attribute_count == 1 &&
+          shape->attributes->id == REDC_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  return cuLaunchKernel(function, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
+                        shape->block[1], shape->block[2], shape->dynamic_shared, shape->stream,
+                        parameters, extra);
+}
+
 // ---- Memory ----
 
 unsigned cuMemAlloc_v2(cuda_address *address, size_t bytes) {
