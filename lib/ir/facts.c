@@ -281,9 +281,15 @@ static int symbolic_bounds(redc_facts *facts, redc_value *atom, bool upper, redc
   return bounds[0] != NULL;
 }
 
+// Whether the value equals its polynomial as a whole number, and not only modulo 2^64.
+static bool is_exact(redc_facts *facts, redc_value *value) {
+  redc_polynomial p = redc_polynomial_of(facts, value);
+  return redc_coefficient(p, value) == 1 || redc_is_bounded(redc_polynomial_range(facts, p));
+}
+
 static bool prove_nonnegative(redc_facts *facts, redc_polynomial p, int steps) {
   redc_range range = redc_polynomial_range(facts, p);
-  if (range.low >= 0 || !steps || !redc_is_bounded(range))
+  if (range.low >= 0 || !steps)
     return range.low >= 0;
   // The latest atom first: its bounds may mention the earlier ones.
   for (int i = p.count - 1; i >= 0; i--) {
@@ -294,6 +300,8 @@ static bool prove_nonnegative(redc_facts *facts, redc_polynomial p, int steps) {
                     ? symbolic_bounds(facts, term.atoms[0], term.coefficient < 0, bounds, &shift)
                     : 0;
     for (int j = 0; j < count; j++) {
+      if (!is_exact(facts, bounds[j]))
+        continue;
       redc_polynomial change = redc_difference(facts, bounds[j], term.atoms[0]);
       change = redc_add_scaled(facts->arena, change, 1, redc_constant_polynomial(shift));
       if (prove_nonnegative(facts, redc_add_scaled(facts->arena, p, term.coefficient, change),
@@ -307,7 +315,8 @@ static bool prove_nonnegative(redc_facts *facts, redc_polynomial p, int steps) {
 }
 
 bool redc_is_nonnegative(redc_facts *facts, redc_polynomial p) {
-  return prove_nonnegative(facts, p, MAX_BOUND_STEPS);
+  redc_range range = redc_polynomial_range(facts, p);
+  return range.low >= 0 || (redc_is_bounded(range) && prove_nonnegative(facts, p, MAX_BOUND_STEPS));
 }
 
 // ---- Divisors ----

@@ -11,7 +11,7 @@ enum {
   SMALL_PROBLEM_BYTES = 64 * KB,
   FEW_ROWS = 256,
   SHORT_RUN = 256,
-  SHORT_COLUMN = 1 << 22,
+
   MANY_COLUMNS = 32 * KB, // in vectors: enough to fill the GPU with a thread each
 };
 
@@ -109,10 +109,11 @@ static void row_cases(chooser *c) {
 
 static void column_cases(chooser *c) {
   int64_t vector = elements(c, REDC_MAX_TILE_BYTES);
-  // A scan with a block for each tile needs no loop over them, and so far fewer registers.
-  redc_limits length = {0, c->problem->scans ? SHORT_COLUMN : 0};
-  by_rows(c, (redc_case){.aligned = true, .whole_vectors = true, .length = length}, 2 * vector,
+  by_rows(c, (redc_case){.aligned = true, .whole_vectors = true}, 2 * vector,
           MANY_COLUMNS * vector);
+  // A scan holds a whole tile, and has no registers left for offsets of 64 bits.
+  for (redc_case *next = c->cases.items; c->problem->scans && next->rows.most; next++)
+    next->length.most = REDC_NARROW_COUNT / next->rows.most;
   if (c->unknown.width)
     by_rows(c, (redc_case){0}, 4, 2 * (int64_t)MANY_COLUMNS);
 }
