@@ -144,7 +144,23 @@ static void narrow_op(narrower *n, redc_op *op) {
   }
 }
 
+// Every thread computes the variant's values again in any case. As ops of the launch they can be
+// narrowed, which matters most to divisions.
+static void bring_in_host_arithmetic(redc_module *module, redc_op *launch) {
+  redc_op *first = launch->regions[0]->first;
+  redc_table copies = redc_table_in(module);
+  redc_builder b = {module, launch->regions[0], first, launch->location, false};
+  REDC_EACH_OP (op, launch->parent) {
+    if (op == launch)
+      break;
+    if (redc_has(op, REDC_TRAIT_ARITHMETIC))
+      redc_clone_op(&b, &copies, op);
+  }
+  redc_substitute(&copies, launch->regions[0]);
+}
+
 void redc_narrow_indices(redc_pass *pass, redc_op *launch) {
+  bring_in_host_arithmetic(pass->module, launch);
   narrower n = {pass->module, redc_facts_at(pass->module, launch), redc_table_in(pass->module)};
   // Every range is worked out before the ops that it rests on change.
   REDC_WALK (op, launch->regions[0])

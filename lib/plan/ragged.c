@@ -6,8 +6,8 @@
 
 enum {
   BLOCK = 128,
-  OCCUPANCY = 8, // leaves a thread the registers for all its loads, so that ptxas delays none
-  LIGHT_OCCUPANCY = 10, // where it needs few others
+  OCCUPANCY = 8,       // leaves a thread the registers for all its loads, so that ptxas delays none
+  LIGHT_OCCUPANCY = 9, // where it needs few others
   BYTES_IN_FLIGHT = 128,
   MAX_UNROLL = 8,
   COLUMN_UNROLL = 4, // each load may need a subscript too

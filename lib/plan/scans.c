@@ -15,6 +15,7 @@ enum {
   MIN_NARROW_LENGTH = 128,
   MIN_WIDE_LENGTH = 8193,
   MAX_COLUMN_STRIPES = 8,
+  MAX_OPEN_RUN = 12,
   MANY_COLUMNS = 1024,
   FEWEST_LANES = 8,
   AHEAD_BYTES = 64 << 10, // for each multiprocessor
@@ -92,6 +93,9 @@ static void choose_pieces(scan_planner *p) {
   redc_schedule *s = p->schedule;
   bool along_row = s->layout == REDC_LAYOUT_ROW;
   int64_t held = points_to_hold(p) / s->vector, length = redc_max(problem->length, 1);
+  // With open strides, masks and addresses take some of the registers.
+  if (!along_row && problem->is_open)
+    held = redc_clamp(held * 3 / 4, 1, MAX_OPEN_RUN);
   int64_t run = has_few_columns(problem) ? held / MAX_COLUMN_STRIPES : held;
   choose(&s->run, along_row || s->unroll ? 1 : redc_clamp(run, 1, length));
   p->stripes = s->unroll ? s->unroll : redc_max(held / s->run, 1);
@@ -182,6 +186,10 @@ static void choose_occupancy(scan_planner *p) {
   redc_schedule *s = p->schedule;
   bool widens = p->problem->stream_bytes < p->problem->state_bytes && p->problem->state_bytes <= 8;
   if (widens && s->blocks > 1 && s->layout == REDC_LAYOUT_ROW && s->threads == TEAM && !s->rows)
+    choose(&s->occupancy, 2 * BUSY_THREADS / TEAM);
+  bool is_open_column =
+      s->layout == REDC_LAYOUT_COLUMN && p->problem->is_open && p->problem->state_bytes <= 4;
+  if (is_open_column && s->blocks > 1 && s->threads * s->rows == TEAM)
     choose(&s->occupancy, 2 * BUSY_THREADS / TEAM);
 }
 
