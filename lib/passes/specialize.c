@@ -21,6 +21,7 @@ typedef struct {
   redc_value *rows, *length, *run;
   redc_values widths;
   int vector;
+  bool is_invariant; // how a row is swept may depend on its length, and on no other size
 } sizes;
 
 static bool is_guarded(const redc_op *variant) {
@@ -92,6 +93,15 @@ static void guard_factors(sizes *s, redc_builder *b, redc_value *product) {
                    (redc_limits){1, INT64_C(1) << PRODUCT_BITS / p.terms[i].degree});
 }
 
+static bool is_in_length(sizes *s, const redc_value *size) {
+  redc_polynomial p =
+      s->length ? redc_polynomial_of(&s->facts, s->length) : redc_constant_polynomial(0);
+  for (int i = 0; i < p.count; i++)
+    if (redc_term_has(p.terms[i], size))
+      return true;
+  return false;
+}
+
 static void guard_case(sizes *s, redc_builder *b, const redc_kernel *kernel, redc_case c) {
   REDC_EACH_OP (op, kernel->body)
     if (c.aligned && (op->code == REDC_OP_INPUT || op->code == REDC_OP_OUTPUT) &&
@@ -99,7 +109,8 @@ static void guard_case(sizes *s, redc_builder *b, const redc_kernel *kernel, red
       redc_build_op(b, REDC_OP_GUARD_ALIGNED, op->results)->attributes[REDC_ATTR_BYTES] =
           REDC_MAX_TILE_BYTES;
   for (int i = 0; c.whole_vectors && i < s->widths.count; i++)
-    guard_multiple(s, b, s->widths.items[i]);
+    if (c.aligned || !s->is_invariant || is_in_length(s, s->widths.items[i]))
+      guard_multiple(s, b, s->widths.items[i]);
   if (c.whole_columns && s->rows)
     guard_multiple(s, b, s->rows);
   guard_factors(s, b, s->rows);
@@ -169,6 +180,8 @@ void redc_specialize(redc_pass *pass, redc_op *variant) {
       open_size(&s, variant, summary.lead_sweep ? redc_point_count(summary.lead_sweep) : NULL);
   s.run = open_size(&s, variant, summary.along_sweep.period);
   find_widths(&s, pass->kernel, redc_operand(summary.lead, 0));
+  s.is_invariant = pass->module->batch_invariant && summary.problem.sweeps &&
+                   summary.problem.contiguous != REDC_LAYOUT_COLUMN;
   redc_unknowns unknown = {s.rows != NULL, s.length != NULL, s.run != NULL, s.widths.count > 0,
                            redc_has_schedule(nest)};
   redc_cases cases = redc_plan_cases(pass->module->arena, &summary.problem, pass->target, unknown);

@@ -41,7 +41,8 @@ static bool is_small(redc_summary *summary, const redc_value *buffer) {
   redc_values extents = redc_extents(buffer);
   for (int i = 0; i < extents.count; i++)
     elements *= (double)redc_range_of(&summary->facts, extents.items[i]).high;
-  return problem->sweeps && problem->rows_bounded && problem->length_bounded &&
+  return !problem->batch_invariant && problem->sweeps && problem->rows_bounded &&
+         problem->length_bounded &&
          elements * MAX_WINDOW * 4 < (double)problem->rows * (double)problem->length;
 }
 
@@ -168,6 +169,30 @@ static bool rows_interleave(redc_summary *summary) {
   return false;
 }
 
+// A matrix of one column is contiguous both ways.
+static bool has_one_column(const redc_value *buffer) {
+  redc_values extents = redc_extents(buffer);
+  bool is_dense = redc_defined_by(buffer, REDC_OP_TEMPORARY);
+  for (int i = 0; i < extents.count; i++)
+    if (redc_equals(extents.items[i], 1) &&
+        (is_dense ? i == extents.count - 1 : redc_equals(redc_strides(buffer).items[i], 1)))
+      return true;
+  return false;
+}
+
+// A batch-invariant choice must be the same for one column, or a few, as for many.
+static bool runs_across_rows(const redc_summary *summary) {
+  const redc_problem *problem = &summary->problem;
+  if (problem->ragged)
+    return false;
+  if (problem->batch_invariant && has_one_column(redc_operand(summary->lead, 0)))
+    return true;
+  bool has_short_runs = is_short(problem, summary->along_rows.period, SECTOR_BYTES) &&
+                        problem->length > MAX_WINDOW && !problem->batch_invariant;
+  return summary->along_rows.contiguous && !has_short_runs &&
+         (!summary->along_sweep.contiguous || problem->length <= MAX_WINDOW);
+}
+
 static void describe_lead(redc_module *module, redc_summary *summary, const redc_op *nest) {
   redc_problem *problem = &summary->problem;
   redc_facts *facts = &summary->facts;
@@ -178,12 +203,9 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   if (summary->lead_sweep)
     summary->along_sweep = walk_along(module, facts, summary->lead, summary->lead_sweep);
 
-  bool has_short_runs =
-      is_short(problem, summary->along_rows.period, SECTOR_BYTES) && problem->length > MAX_WINDOW;
-  bool by_column = summary->along_rows.contiguous && !has_short_runs && !problem->ragged &&
-                   (!summary->along_sweep.contiguous || problem->length <= MAX_WINDOW);
+  bool by_column = runs_across_rows(summary);
   redc_walk walk = by_column ? summary->along_rows : summary->along_sweep;
-  if (!walk.contiguous)
+  if (!by_column && !walk.contiguous)
     return;
   problem->contiguous = by_column ? REDC_LAYOUT_COLUMN : REDC_LAYOUT_ROW;
   problem->aligned = limit_to_divisor(

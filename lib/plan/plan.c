@@ -123,8 +123,6 @@ static void choose_vector(planner *p) {
     choose(&s->vector,
            redc_min(widest,
                     redc_max(problem->aligned, redc_power_of_two_down(run / MIN_PEELED_VECTORS))));
-  else if (contiguous && along_row && problem->batch_invariant)
-    choose(&s->vector, redc_gcd(widest, problem->length));
   choose(&s->vector, contiguous ? redc_min(problem->aligned, widest) : 1);
   choose(&s->peel, may_peel && s->vector > problem->aligned);
   if (s->peel)
@@ -480,8 +478,16 @@ static void describe(planner *p) {
 static planner planner_for(const redc_problem *problem, const redc_target *target,
                            redc_schedule *schedule, redc_text *reasons) {
   planner p = {*problem, target, schedule, reasons};
-  if (problem->batch_invariant)
-    p.problem.rows = p.problem.most_rows = MANY_ROWS;
+  if (!problem->batch_invariant)
+    return p;
+  // Nothing may tell the rules how many rows there are, or how they are aligned.
+  p.problem.rows = p.problem.most_rows = MANY_ROWS;
+  p.problem.rows_bounded = false;
+  p.problem.is_open = problem->length_varies;
+  if (problem->contiguous == REDC_LAYOUT_COLUMN)
+    p.problem.aligned = widest_vector(problem);
+  else if (problem->contiguous)
+    p.problem.aligned = (int)redc_gcd(widest_vector(problem), problem->length);
   return p;
 }
 

@@ -30,7 +30,49 @@ def same_bits(name, output, width, target):
         )
 
 
+def same_bits_in(source, shape, axis, target):
+    """The rows lie along `axis` of x, and along the first of y. Their count is fixed or open."""
+    x = rng.normal(size=shape).astype("f4")
+    weights = {"w": rng.normal(size=shape[1 - axis])} if "w:" in source else {}
+    seen = set()
+    for rows, offset, fixes in [(1, 0, 1), (7, 0, 1), (None, 0, 1), (None, 1, 1), (None, 0, 0)]:
+
+        def check(found):
+            seen.add(found["y"][0].tobytes())
+            assert len(seen) == 1, "the row's bits differ from an earlier run's"
+
+        part = x.take(range(rows or shape[axis]), axis)
+        sizes = f"{fixed(N=shape[1 - axis])} {fixed(M=part.shape[axis]) * fixes}"
+        options = f"--batch-invariant --arch {target} --offset {offset} {sizes}"
+        yield Run(source, options, {"x": part, **weights}, ["y"], check)
+
+
+def same_bits_at_launch(source, width):
+    """With every size open, the count of rows must not pick another way to sweep them."""
+    x, w = rng.normal(size=(8, width)), rng.normal(size=width)
+    seen = set()
+
+    def check(found):
+        seen.add(found["y"][:7].tobytes())
+        assert len(seen) == 1, "the rows' bits differ from an earlier run's"
+
+    for rows in [7, 8]:
+        yield Run(source, "--batch-invariant", {"x": x[:rows], "w": w}, ["y"], check)
+
+
+COLUMNS = "kernel k(x: f32[N, M]) -> (y: f32[M]) { y[i] = sum(x[j, i] for j) }"
+MIDDLE = "kernel k(x: f32[M, N, 2]) -> (y: f32[M, 2]) { y[i, k] = sum(x[i, j, k] for j) }"
+WEIGHTED = "kernel k(x: f32[M, N], w: f32[N]) -> (y: f32[M]) { y[i] = sum(x[i, j] * w[j] for j) }"
+SCAN = "kernel k(x: f32[M, N]) -> (y: f32[M, N]) { y[i, j] = sum(x[i, k] for k <= j) }"
+
+
 def cases():
+    yield from same_bits_in(COLUMNS, (1000, 16), 1, "sm_80")
+    yield from same_bits_in(COLUMNS, (5000, 8), 1, "sm_90")
+    yield from same_bits_in(MIDDLE, (8, 1027, 2), 0, "sm_90")
+    yield from same_bits_in(WEIGHTED, (72, 1024), 0, "sm_90")
+    yield from same_bits_at_launch(WEIGHTED.replace("x: f32", "x: bf16"), 20000)
+    yield from same_bits_in(SCAN, (8, 24), 0, "sm_80")
     yield from same_bits("row_sum", "y", 4096, "sm_90")
     yield from same_bits("row_sum", "y", 7, "sm_80")
     yield from same_bits("row_stats", "var", 197, "sm_80")
