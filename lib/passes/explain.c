@@ -1,5 +1,6 @@
 // explain: adds what each launch came to, and each stored temporary, to the explanation.
 // explain-bounds adds each reduction that looks like a scan and is not one.
+#include "manifest/format.h"
 #include "manifest/manifest.h"
 #include "passes/nests.h"
 #include "passes/passes.h"
@@ -60,6 +61,50 @@ void redc_explain_bounds(redc_pass *pass, redc_op *nest) {
                      op->location.line);
 }
 
+// ---- When a variant runs ----
+
+enum { MAX_SPELLED_DEPTH = 6 };
+
+static const char *spell(redc_arena *arena, const redc_value *value, int depth) {
+  if (redc_is_constant(value))
+    return redc_format(arena, "%lld", (long long)value->bits);
+  const redc_op *op = value->op;
+  if (op->code == REDC_OP_SIZE)
+    return op->name;
+  if (op->operands.count != 2 || depth == MAX_SPELLED_DEPTH)
+    return "...";
+  // simplify writes `4 < N` as `0 < N + -4`.
+  const redc_op *sum = redc_defined_by(redc_operand(op, 1), REDC_OP_ADD);
+  if (op->code == REDC_OP_LT && redc_equals(redc_operand(op, 0), 0) && sum &&
+      redc_is_constant(redc_operand(sum, 1)))
+    return redc_format(arena, "%lld < %s", (long long)-redc_operand(sum, 1)->bits,
+                       spell(arena, redc_operand(sum, 0), depth + 1));
+  const char *sign = redc_manifest_operator(op->code),
+             *left = spell(arena, redc_operand(op, 0), depth + 1),
+             *right = spell(arena, redc_operand(op, 1), depth + 1);
+  if (!sign)
+    return redc_format(arena, "%s(%s, %s)", redc_info(op->code)->spelling, left, right);
+  return redc_format(arena, depth > 1 ? "(%s %s %s)" : "%s %s %s", left, sign, right);
+}
+
+static void explain_guards(const redc_pass *pass, const redc_op *variant) {
+  redc_arena *arena = pass->module->arena;
+  redc_text guards = redc_text_in(arena);
+  if (redc_count_ops(variant, REDC_OP_GUARD_ALIGNED))
+    redc_append(&guards, "the tensors are aligned");
+  REDC_EACH_OP (op, variant->regions[0])
+    if (op->code == REDC_OP_GUARD)
+      redc_append(&guards, "%s%s", guards.length ? " and " : "",
+                  spell(arena, redc_operand(op, 0), 0));
+  bool is_first = !variant->previous || variant->previous->code != REDC_OP_VARIANT;
+  if (guards.length)
+    redc_explain(pass, variant, "%s if %s", is_first ? "runs" : "otherwise runs", guards.chars);
+  else if (!is_first)
+    redc_explain(pass, variant, "runs in every other case");
+}
+
+// ---- Launches ----
+
 static const char *figure(redc_arena *arena, int64_t number) {
   return number < 0 ? "open" : redc_format(arena, "%lld", (long long)number);
 }
@@ -105,6 +150,7 @@ static void explain_launch(const redc_pass *pass, const redc_op *launch, int64_t
 void redc_explain_launches(redc_pass *pass, redc_op *variant) {
   if (!pass->output.explanation)
     return;
+  explain_guards(pass, variant);
   const char *last_name = "";
   REDC_EACH_OP (op, variant->regions[0]) {
     if (op->code == REDC_OP_LAUNCH)
