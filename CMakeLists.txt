@@ -19,8 +19,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off
 file(GLOB core_sources CONFIGURE_DEPENDS lib/support/*.c lib/frontend/*.c lib/ir/*.c lib/plan/*.c
   lib/passes/*.c lib/manifest/*.c lib/eval/*.c lib/driver/*.c)
 add_library(redc_core STATIC ${core_sources})
-target_include_directories(redc_core PUBLIC lib include)
-target_compile_definitions(redc_core PUBLIC REDC_VERSION="${PROJECT_VERSION}")
+target_include_directories(redc_core PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_definitions(redc_core PUBLIC $<BUILD_INTERFACE:REDC_VERSION="${PROJECT_VERSION}">)
 target_link_libraries(redc_core PUBLIC m pthread)
 
 find_package(LLVM 22.1 CONFIG REQUIRED)

@@ -3,13 +3,15 @@ include(CMakePackageConfigHelpers)
 
 set_target_properties(redc_library PROPERTIES EXPORT_NAME compiler)
 set_target_properties(redc_runtime PROPERTIES EXPORT_NAME runtime)
+set_target_properties(redc_core PROPERTIES EXPORT_NAME ir OUTPUT_NAME redc_ir)
+set_target_properties(redc_llvm PROPERTIES EXPORT_NAME llvm)
 # A wheel cannot hold links, so there each library has only its plain name.
 if(NOT SKBUILD)
   set_target_properties(redc_library redc_runtime PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
-install(TARGETS redc redc-opt redc-run redc_library redc_runtime EXPORT redcTargets
-  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS redc redc-opt redc-run redc_library redc_runtime redc_core redc_llvm
+  EXPORT redcTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/redc TYPE INCLUDE)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/redc)

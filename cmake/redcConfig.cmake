@@ -1,5 +1,5 @@
 # find_package(redc) gives the programs redc::redc, redc::redc-opt and redc::redc-run, the libraries
-# redc::runtime and redc::compiler, and redc_add_kernel().
+# redc::runtime, redc::compiler, redc::ir and redc::llvm, and redc_add_kernel().
 include(${CMAKE_CURRENT_LIST_DIR}/redcTargets.cmake)
 
 # redc_add_kernel(NAME SOURCE [PTX] [OPTIONS option...])

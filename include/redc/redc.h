@@ -1,9 +1,13 @@
 // The redc compiler as a library: .red or .rir text in, PTX out. It needs no GPU.
+// docs/embedding.md is the guide.
 //
 // Every string is UTF-8 and ends in a zero byte. A string that a call takes is copied, and one that
 // it gives lasts until its handle is destroyed. Separate compilations may run on separate threads.
 #ifndef REDC_REDC_H
 #define REDC_REDC_H
+
+#include <stdbool.h>
+#include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,6 +19,7 @@ extern "C" {
 
 typedef struct redc_options redc_options;
 typedef struct redc_compilation redc_compilation;
+typedef struct redc_ir redc_ir; // see redc/ir.h
 
 // MAJOR.MINOR.PATCH
 REDC_API const char *redc_version(void);
@@ -27,16 +32,31 @@ REDC_API void redc_options_destroy(redc_options *options);
 //   define, schedule   NAME=VALUE and KEY=VALUE,...; each call adds to the last
 //   kernel, name       the only kernel to compile, and the name that its symbols get
 //   emit               ptx (the default), llvm, ir or header
+//   block              X, X,Y or X,Y,Z: for collectives, the block of kernels without a reqntid
 //   precise, batch-invariant, explain, print-after-all   switches: the value is null
 REDC_API const char *redc_options_set(redc_options *options, const char *key, const char *value);
 
-// Never null. `path` only names the text in messages.
+// Gets each error and warning, on the calling thread, before the call that met it returns. The text
+// is ready to show, and lasts until the handler returns. Line 0 is no place in particular.
+typedef void redc_message_handler(void *data, bool is_error, int line, int column,
+                                  const char *text);
+REDC_API void redc_options_on_message(redc_options *options, redc_message_handler *handler,
+                                      void *data);
+
+// These three are never null. `path` only names the text in messages.
 REDC_API redc_compilation *redc_compile(const redc_options *options, const char *path,
                                         const char *text);
+REDC_API redc_compilation *redc_compile_ir(const redc_options *options, redc_ir *ir);
+// Replaces the calls of redc.warp.* and redc.block.* in an LLVM module, which is text or bitcode.
+// The output has the input's form, or is text if `emit` is llvm.
+REDC_API redc_compilation *redc_lower_collectives(const redc_options *options, const char *path,
+                                                  const void *module, size_t bytes);
 REDC_API void redc_compilation_destroy(redc_compilation *compilation);
 
 // What `emit` asked for, or null after an error.
 REDC_API const char *redc_compilation_output(const redc_compilation *compilation);
+// Its length, since bitcode holds zeros.
+REDC_API size_t redc_compilation_output_bytes(const redc_compilation *compilation);
 // Errors and warnings, ready to show.
 REDC_API const char *redc_compilation_messages(const redc_compilation *compilation);
 // The plan and its reasons; empty without `explain`.

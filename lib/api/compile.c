@@ -2,16 +2,9 @@
 #include "driver/driver.h"
 #include "ir/text.h"
 #include "manifest/manifest.h"
-#include "passes/pipeline.h"
+#include "redc/ir.h"
 #include "runtime/header/writer.h"
 #include "llvm/backend.h"
-
-struct redc_compilation {
-  redc_arena *arena;
-  redc_diagnostics diagnostics;
-  redc_text output, explanation, trace;
-  bool has_output;
-};
 
 static bool emit(const redc_module *module, redc_emit_kind kind, redc_text *text,
                  redc_diagnostics *diagnostics) {
@@ -30,40 +23,22 @@ static bool emit(const redc_module *module, redc_emit_kind kind, redc_text *text
 }
 
 redc_compilation *redc_compile(const redc_options *options, const char *path, const char *text) {
-  redc_arena *arena = redc_arena_create();
-  redc_compilation *result = REDC_NEW(arena, redc_compilation);
-  *result = (redc_compilation){arena,
-                               redc_diagnostics_for(arena, path, text),
-                               redc_text_in(arena),
-                               redc_text_in(arena),
-                               redc_text_in(arena),
-                               false};
-  redc_pass_output reports = {&result->diagnostics, options->explain ? &result->explanation : NULL,
-                              options->print_after_all ? &result->trace : NULL};
-  redc_module *module = redc_read_module(arena, options, &result->diagnostics);
-  const char *passes = options->passes ? options->passes : redc_default_pipeline();
-  result->has_output = module && (!*passes || redc_run_pipeline(module, passes, reports)) &&
-                       emit(module, options->emit, &result->output, &result->diagnostics);
-  return result;
+  redc_compilation *result = redc_start_compilation(path, text);
+  redc_module *module = redc_lower_text(result, options);
+  return redc_finish_compilation(
+      result, options,
+      module && emit(module, options->emit, &result->output, &result->diagnostics));
 }
 
-void redc_compilation_destroy(redc_compilation *compilation) {
-  if (compilation)
-    redc_arena_destroy(compilation->arena);
+// Through its printed form, so that the IR stays as it is and messages have a line to show.
+redc_compilation *redc_compile_ir(const redc_options *options, redc_ir *ir) {
+  return redc_compile(options, "<ir>", redc_ir_print(ir));
 }
 
-const char *redc_compilation_output(const redc_compilation *compilation) {
-  return compilation->has_output ? compilation->output.chars : NULL;
-}
-
-const char *redc_compilation_messages(const redc_compilation *compilation) {
-  return compilation->diagnostics.messages.chars;
-}
-
-const char *redc_compilation_explanation(const redc_compilation *compilation) {
-  return compilation->explanation.chars;
-}
-
-const char *redc_compilation_trace(const redc_compilation *compilation) {
-  return compilation->trace.chars;
+redc_compilation *redc_lower_collectives(const redc_options *options, const char *path,
+                                         const void *module, size_t bytes) {
+  redc_compilation *result = redc_start_compilation(path, NULL);
+  return redc_finish_compilation(
+      result, options,
+      redc_rewrite_llvm(options, module, bytes, &result->output, &result->diagnostics));
 }

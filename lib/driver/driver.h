@@ -15,6 +15,9 @@ struct redc_options {
   const char *kernel, *name, *schedule; // or null
   redc_emit_kind emit;
   bool precise, batch_invariant, explain, print_after_all;
+  int block[3]; // of the kernels whose collectives are lowered; zeros if not stated
+  redc_message_handler *on_message;
+  void *on_message_data;
   const char *passes; // null for the default pipeline; only redc-run sets it
 };
 
@@ -25,5 +28,24 @@ int redc_native_target(int gpu_sm);
 // module. Runs no pass. Null after an error.
 redc_module *redc_read_module(redc_arena *arena, const redc_options *options,
                               redc_diagnostics *diagnostics);
+
+// Gives the messages to the options' handler, if there is one.
+void redc_deliver_messages(const redc_options *options, const redc_diagnostics *diagnostics);
+
+// Reads `X`, `X,Y` or `X,Y,Z`. False unless that is a block which a GPU can launch.
+bool redc_read_block_shape(const char *text, int shape[3]);
+
+struct redc_compilation {
+  redc_arena *arena;
+  redc_diagnostics diagnostics;
+  redc_text output, explanation, trace;
+  bool has_output;
+};
+
+redc_compilation *redc_start_compilation(const char *path, const char *text);
+// Reads the compilation's text and runs the passes. Null after an error.
+redc_module *redc_lower_text(redc_compilation *compilation, const redc_options *options);
+redc_compilation *redc_finish_compilation(redc_compilation *compilation,
+                                          const redc_options *options, bool succeeded);
 
 #endif

@@ -2,6 +2,7 @@
 #include "driver/driver.h"
 #include "plan/target.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *redc_version(void) {
@@ -18,6 +19,11 @@ redc_options *redc_options_create(void) {
 void redc_options_destroy(redc_options *options) {
   if (options)
     redc_arena_destroy(options->arena);
+}
+
+void redc_options_on_message(redc_options *options, redc_message_handler *handler, void *data) {
+  options->on_message = handler;
+  options->on_message_data = data;
 }
 
 int redc_native_target(int gpu_sm) {
@@ -83,6 +89,30 @@ static const char *set_emit(redc_options *options, const char *value) {
                      value);
 }
 
+bool redc_read_block_shape(const char *text, int shape[3]) {
+  enum { MAX_DEPTH = 64 };
+  int64_t threads = 1;
+  char *end = NULL;
+  for (int axis = 0; axis < 3; axis++) {
+    bool is_given = !axis || *end == ',';
+    long extent = is_given ? strtol(axis ? end + 1 : text, &end, 10) : 1;
+    if (extent < 1 || extent > REDC_MAX_BLOCK)
+      return false;
+    threads *= shape[axis] = (int)extent;
+  }
+  return !*end && threads <= REDC_MAX_BLOCK && shape[2] <= MAX_DEPTH;
+}
+
+static const char *set_block(redc_options *options, const char *value) {
+  int shape[3];
+  if (!redc_read_block_shape(value, shape))
+    return redc_format(
+        options->arena,
+        "a block is X, X,Y or X,Y,Z with 1 to 1024 threads and Z at most 64, not '%s'", value);
+  memcpy(options->block, shape, sizeof shape);
+  return NULL;
+}
+
 static bool *find_switch(redc_options *options, const char *key) {
   if (!strcmp(key, "precise"))
     return &options->precise;
@@ -97,7 +127,8 @@ static const struct {
   const char *key;
   const char *(*set)(redc_options *options, const char *value);
 } setters[] = {{"arch", set_arch},     {"define", add_define}, {"schedule", add_schedule},
-               {"kernel", set_kernel}, {"name", set_name},     {"emit", set_emit}};
+               {"kernel", set_kernel}, {"name", set_name},     {"emit", set_emit},
+               {"block", set_block}};
 
 const char *redc_options_set(redc_options *options, const char *key, const char *value) {
   redc_arena *arena = options->arena;

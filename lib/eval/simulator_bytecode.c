@@ -432,6 +432,7 @@ static void flatten_op(flattener *f, const redc_op *op) {
   case REDC_OP_ADD_ACROSS: flatten_plainly(f, op, SIM_ADD_ACROSS); break;
   case REDC_OP_THREAD:
   case REDC_OP_BLOCK:
+  case REDC_OP_BLOCK_SIZE:
   case REDC_OP_LANE_GROUP: flatten_plainly(f, op, SIM_PLACE); break;
   case REDC_OP_TEAM_REDUCE:
   case REDC_OP_TEAM_SCAN: flatten_team(f, op, SIM_MEET_BLOCK); break;

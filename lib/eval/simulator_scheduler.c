@@ -2,6 +2,7 @@
 // warp's members, a block or a cluster wait at the same op, they pass it together. If threads wait
 // and nothing else can run, those that they wait for will never come.
 #include "eval/simulator_machine.h"
+#include "support/numbers.h"
 
 // ---- Orders ----
 
@@ -50,18 +51,25 @@ static void wake(sim_thread *t) {
   t->is_waiting = false;
 }
 
-static uint32_t members_of(const sim_thread *t) {
+// A block's last warp may be short.
+static int lane_count(const sim_machine *m, const sim_thread *t) {
+  int64_t first = (t - t->block->threads) / REDC_WARP_SIZE * REDC_WARP_SIZE;
+  return (int)redc_min(m->block_size - first, REDC_WARP_SIZE);
+}
+
+static uint32_t members_of(const sim_machine *m, const sim_thread *t) {
   const sim_instruction *i = t->next;
   if (i->op->code == REDC_OP_WARP_REDUCE)
-    return UINT32_MAX;
+    return UINT32_MAX >> (REDC_WARP_SIZE - lane_count(m, t));
   return (uint32_t)t->registers[i->op->operands.count == 3 ? i->c : i->b];
 }
 
-static const sim_thread *absent_lane(const sim_thread *warp, const sim_thread *t) {
-  uint32_t members = members_of(t);
+static const sim_thread *absent_lane(const sim_machine *m, const sim_thread *warp,
+                                     const sim_thread *t) {
+  uint32_t members = members_of(m, t);
   for (int lane = 0; lane < REDC_WARP_SIZE; lane++)
     if (members >> lane & 1 && (!warp[lane].is_waiting || warp[lane].next != t->next ||
-                                members_of(&warp[lane]) != members))
+                                members_of(m, &warp[lane]) != members))
       return &warp[lane];
   return NULL;
 }
@@ -69,15 +77,18 @@ static const sim_thread *absent_lane(const sim_thread *warp, const sim_thread *t
 // Lets every complete group of lanes pass the op that it waits at.
 static bool meet_in_warp(sim_machine *m, sim_thread *warp, bool *has_moved) {
   const sim_thread *stuck = NULL;
-  for (int lane = 0; lane < REDC_WARP_SIZE; lane++) {
+  int lanes = lane_count(m, warp);
+  for (int lane = 0; lane < lanes; lane++) {
     sim_thread *t = &warp[lane];
     if (!t->is_waiting || t->next->code != SIM_MEET_WARP)
       continue;
-    uint32_t members = members_of(t);
+    uint32_t members = members_of(m, t);
     if (!(members >> lane & 1))
       return redc_sim_fault(m, t, "is itself absent from members 0x%x of a %s", members,
                             spelling(t));
-    if (absent_lane(warp, t)) {
+    if ((uint64_t)members >> lanes)
+      return redc_sim_fault(m, t, "names members 0x%x in a warp of %d lanes", members, lanes);
+    if (absent_lane(m, warp, t)) {
       stuck = stuck ? stuck : t;
       continue;
     }
@@ -88,15 +99,17 @@ static bool meet_in_warp(sim_machine *m, sim_thread *warp, bool *has_moved) {
         wake(&warp[other]);
     *has_moved = true;
   }
-  return *has_moved || !stuck || report_absence(m, stuck, absent_lane(warp, stuck));
+  return *has_moved || !stuck || report_absence(m, stuck, absent_lane(m, warp, stuck));
 }
 
 // Until every lane waits for its block, or has exited.
 static bool run_warp(sim_machine *m, sim_thread *warp) {
   int flip = m->options.order == REDC_ORDER_FORWARD ? 0 : REDC_WARP_SIZE - 1;
+  int lanes = lane_count(m, warp);
   for (bool has_moved = true; has_moved;) {
     for (int lane = 0; lane < REDC_WARP_SIZE; lane++)
-      if (!warp[lane ^ flip].is_waiting && !redc_sim_resume(m, &warp[lane ^ flip]))
+      if ((lane ^ flip) < lanes && !warp[lane ^ flip].is_waiting &&
+          !redc_sim_resume(m, &warp[lane ^ flip]))
         return false;
     has_moved = false;
     if (!meet_in_warp(m, warp, &has_moved))
@@ -109,7 +122,7 @@ static bool run_warp(sim_machine *m, sim_thread *warp) {
 
 // Until all of its threads wait at one instruction.
 static bool run_threads(sim_machine *m, sim_block *block) {
-  permutation warps = permute(m, m->block_size / REDC_WARP_SIZE);
+  permutation warps = permute(m, (m->block_size + REDC_WARP_SIZE - 1) / REDC_WARP_SIZE);
   for (uint64_t k = 0; k < warps.count; k++)
     if (!run_warp(m, block->threads + (size_t)nth(warps, k) * REDC_WARP_SIZE))
       return false;

@@ -90,6 +90,8 @@ static bool scan(const team *g, const uint64_t *earlier) {
       copy_fields(g, &registers[g->i->to], total(g));
     if (!absorb(g, &registers[g->i->a], !k && !earlier))
       return false;
+    if (g->i->op->attributes[REDC_ATTR_INCLUSIVE])
+      copy_fields(g, &registers[g->i->to], total(g));
   }
   give_all(g, g->i->to + g->i->c);
   return true;
@@ -235,12 +237,13 @@ bool redc_sim_meet_teams(sim_machine *m, sim_block *blocks, int block_count) {
   for (int lane = 0; lane < REDC_WARP_SIZE; lane++)                                                \
     if ((members) >> lane & 1)
 
-static bool reduce_lanes(sim_machine *m, sim_thread *warp) {
+static bool reduce_lanes(sim_machine *m, sim_thread *warp, int present) {
   sim_instruction *i = warp->next;
   int lanes = sim_attribute(i->op, REDC_ATTR_LANES),
       stride = sim_attribute(i->op, REDC_ATTR_STRIDE);
-  for (int first = 0; first < REDC_WARP_SIZE; first++) {
-    team g = {m, i, warp + first, lanes, stride, lanes};
+  for (int first = 0; first < present; first++) {
+    int count = (present - first + stride - 1) / stride;
+    team g = {m, i, warp + first, lanes, stride, count < lanes ? count : lanes};
     if (first / stride % lanes)
       continue;
     if (!absorb_members(&g))
@@ -300,7 +303,7 @@ static void combine_lanes(sim_thread *warp, const sim_instruction *i, uint32_t m
 bool redc_sim_meet_lanes(sim_machine *m, sim_thread *warp, uint32_t members) {
   const sim_instruction *i = warp[__builtin_ctz(members)].next;
   switch (i->op->code) {
-  case REDC_OP_WARP_REDUCE: return reduce_lanes(m, warp);
+  case REDC_OP_WARP_REDUCE: return reduce_lanes(m, warp, __builtin_popcount(members));
   case REDC_OP_SHUFFLE_XOR:
   case REDC_OP_SHUFFLE_UP:
   case REDC_OP_SHUFFLE_FROM: return shuffle(m, warp, i, members);

@@ -40,6 +40,8 @@ static uint64_t add_across(const uint64_t *r, const sim_instruction *i) {
 static uint64_t place(const sim_machine *m, const sim_thread *t, const redc_op *op) {
   if (op->code == REDC_OP_BLOCK)
     return t->id / m->block_size;
+  if (op->code == REDC_OP_BLOCK_SIZE)
+    return m->block_size;
   int thread = (int)(t - t->block->threads), stride = sim_attribute(op, REDC_ATTR_STRIDE);
   if (op->code == REDC_OP_THREAD)
     return (uint64_t)thread;

@@ -191,6 +191,8 @@ static redc_range launch_range(redc_facts *facts, const redc_op *op) {
 static redc_range result_range(redc_facts *facts, const redc_op *op) {
   switch (op->code) {
   case REDC_OP_SIZE: return (redc_range){0, REDC_MAX_SIZE};
+  case REDC_OP_BLOCK_SIZE:
+    return (redc_range){1, redc_enclosing(op, REDC_OP_LAUNCH)->attributes[REDC_ATTR_BLOCK]};
   case REDC_OP_THREAD:
   case REDC_OP_LANE_GROUP:
   case REDC_OP_BLOCK: return launch_range(facts, op);

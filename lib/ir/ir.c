@@ -135,6 +135,15 @@ redc_value *redc_add_result(redc_module *module, redc_op *op, redc_type type) {
   return result;
 }
 
+void redc_add_op_arguments(redc_module *module, redc_op *op, int count) {
+  for (int i = 0; i < count; i++) {
+    int operand = i ? 2 + i : 0;
+    bool follows_operand = op->code == REDC_OP_FOR && operand < op->operands.count;
+    redc_add_argument(module, op->regions[0],
+                      follows_operand ? redc_operand(op, operand)->type : redc_scalar(REDC_I64));
+  }
+}
+
 void redc_insert(redc_region *region, redc_op *before, redc_op *op) {
   op->parent = region;
   op->next = before;

@@ -84,7 +84,9 @@ typedef struct {
   X(BLOCK, "block")                                                                                \
   X(OCCUPANCY, "occupancy") /* of a launch: blocks that must fit on one multiprocessor */          \
   X(EARLY, "early")         /* of a launch: may start before the one before it ends */             \
+  X(OPEN, "open")           /* of a launch: passes may take `block` only as a bound */             \
   X(ALL, "all")                                                                                    \
+  X(INCLUSIVE, "inclusive")                                                                        \
   X(EXCLUSIVE, "exclusive")                                                                        \
   X(REVERSE, "reverse")                                                                            \
   X(EXACT, "exact")                                                                                \
@@ -172,6 +174,7 @@ typedef struct {
   redc_arena *arena;
   int sm; // 80 for sm_80
   bool precise, batch_invariant;
+  bool has_host;                   // it becomes part of another compiler's module, so it may `call`
   const char *source;              // the .red text, or null: the reference evaluator's input
   REDC_LIST(const char *) defines; // NAME=VALUE, as the source was checked with
   redc_reducers reducers;
@@ -262,6 +265,9 @@ redc_value *redc_add_argument(redc_module *module, redc_region *region, redc_typ
 // An op that stands nowhere yet, with empty regions and no results.
 redc_op *redc_op_create(redc_module *module, redc_opcode code, redc_values operands);
 redc_value *redc_add_result(redc_module *module, redc_op *op, redc_type type);
+
+// To its first region. Their types follow from the op: indices, then what a `for` carries.
+void redc_add_op_arguments(redc_module *module, redc_op *op, int count);
 
 // A null `before` is the region's end.
 void redc_insert(redc_region *region, redc_op *before, redc_op *op);

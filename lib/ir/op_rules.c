@@ -2,6 +2,8 @@
 // A table says most of it, and a function for each family of ops says the rest.
 #include "ir/verifier.h"
 
+#include "support/numbers.h"
+
 #include <inttypes.h>
 
 enum { MAX_RANK = 8 };
@@ -126,11 +128,10 @@ static bool check_counters(redc_verifier *v, const redc_op *op) {
 }
 
 static bool check_launch(redc_verifier *v, const redc_op *op) {
-  int block = op->attributes[REDC_ATTR_BLOCK];
   v->launch = op;
   v->shared_bytes = 0;
-  if (!block || block % REDC_WARP_SIZE)
-    return redc_reject(v, "needs a block of whole warps, not %d threads", block);
+  if (!op->attributes[REDC_ATTR_BLOCK])
+    return redc_reject(v, "needs the attribute block");
   return check_sizes(v, op);
 }
 
@@ -368,6 +369,10 @@ static bool check_fold(redc_verifier *v, const redc_op *op) {
          are_fields(v, "result", op->results, 0, 1, 0);
 }
 
+static bool check_call(redc_verifier *v, const redc_op *op) {
+  return v->has_host ? keeps_type(v, op) : redc_reject(v, "has no host whose function to call");
+}
+
 // ---- Threads together ----
 
 static int at_least_one(const redc_op *op, redc_attribute attribute) {
@@ -377,7 +382,7 @@ static int at_least_one(const redc_op *op, redc_attribute attribute) {
 static bool check_team(redc_verifier *v, const redc_op *op) {
   int span = at_least_one(op, REDC_ATTR_THREADS) * at_least_one(op, REDC_ATTR_STRIDE);
   int block = v->launch->attributes[REDC_ATTR_BLOCK], cluster = at_least_one(op, REDC_ATTR_CLUSTER);
-  if (span > block)
+  if (span > redc_round_up(block, REDC_WARP_SIZE))
     return redc_reject(v, "spans %d threads of a block of %d", span, block);
   if (cluster > 1 && cluster != v->launch->attributes[REDC_ATTR_CLUSTER])
     return redc_reject(v, "has cluster = %d, unlike its launch", cluster);
@@ -463,6 +468,8 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(BITCAST, ANYWHERE, "v", "v", "", check_bitcast),
     RULE(THREAD, LAUNCH, "", "n", ""),
     RULE(BLOCK, LAUNCH, "", "n", ""),
+    RULE(BLOCK_SIZE, LAUNCH, "", "n", ""),
+    RULE(CALL, CODE, "ss", "s", "", check_call),
     RULE(ADDRESS, DEVICE, "B", "x", "", check_global),
     RULE(LOAD, DEVICE, "Bnb", "v", "", check_load),
     RULE(STORE, DEVICE, "Bnbv", "", "", check_store),

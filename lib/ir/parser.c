@@ -216,15 +216,21 @@ static bool parse_reducer_name(parser *p, redc_reducer **reducer) {
   return true;
 }
 
+static bool parse_used_reducer(parser *p, redc_op *op) {
+  redc_reducer *reducer = NULL;
+  if (!parse_reducer_name(p, &reducer))
+    return false;
+  REDC_PUSH(p->arena, op->reducers, reducer);
+  return true;
+}
+
 static bool parse_reducer_names(parser *p, redc_op *op) {
   bool is_word = p->token.kind == REDC_IR_WORD && !starts_operand(p->token);
   if (at_line_end(p) || (p->token.kind != REDC_IR_SYMBOL && !is_word))
     return true;
   do {
-    redc_reducer *reducer = NULL;
-    if (!parse_reducer_name(p, &reducer))
+    if (!parse_used_reducer(p, op))
       return false;
-    REDC_PUSH(p->arena, op->reducers, reducer);
   } while (accept(p, ","));
   return true;
 }
@@ -285,14 +291,17 @@ static bool parse_attributes(parser *p, redc_op *op) {
   return expect(p, "}");
 }
 
+static bool parse_result(parser *p, redc_op *op) {
+  redc_type type;
+  return parse_type(p, &type) && redc_add_result(p->module, op, type);
+}
+
 static bool parse_result_types(parser *p, redc_op *op, int count) {
   for (int i = 0; i < count; i++) {
-    redc_type type;
     if (!accept(p, i ? "," : ":"))
       return redc_error(p->diagnostics, op->location, "expected ':' and a type for each result");
-    if (!parse_type(p, &type))
+    if (!parse_result(p, op))
       return false;
-    redc_add_result(p->module, op, type);
   }
   return true;
 }
@@ -303,12 +312,7 @@ static bool parse_arguments(parser *p, redc_op *op, token_list *labels) {
     return true;
   if (!spells(p->token, ")") && !parse_labels(p, labels))
     return false;
-  for (int i = 0; i < labels->count; i++) {
-    int operand = i ? 2 + i : 0;
-    bool follows_operand = op->code == REDC_OP_FOR && operand < op->operands.count;
-    redc_add_argument(p->module, op->regions[0],
-                      follows_operand ? redc_operand(op, operand)->type : redc_scalar(REDC_I64));
-  }
+  redc_add_op_arguments(p->module, op, labels->count);
   return expect(p, ")");
 }
 
@@ -452,4 +456,48 @@ redc_module *redc_parse_module(redc_arena *arena, redc_diagnostics *diagnostics)
     parsed = is_reducer ? parse_reducer(&p) : parse_kernel(&p);
   }
   return parsed && redc_verify(p.module, diagnostics) ? p.module : NULL;
+}
+
+// ---- Parts on their own ----
+
+static parser parser_of_part(redc_module *module, redc_diagnostics *diagnostics) {
+  return (parser){.arena = module->arena,
+                  .diagnostics = diagnostics,
+                  .module = module,
+                  .token = redc_first_ir_token(diagnostics->source)};
+}
+
+static bool expect_end(parser *p) {
+  return p->token.kind == REDC_IR_END || expected(p, "nothing more");
+}
+
+redc_value *redc_parse_constant(redc_module *module, redc_diagnostics *diagnostics) {
+  parser p = parser_of_part(module, diagnostics);
+  redc_value *constant = parse_operand(&p);
+  return constant && expect_end(&p) ? constant : NULL;
+}
+
+static bool parse_list(parser p, redc_op *op, bool (*parse_item)(parser *p, redc_op *op)) {
+  do {
+    if (!parse_item(&p, op))
+      return false;
+  } while (accept(&p, ","));
+  return expect_end(&p);
+}
+
+bool redc_parse_results(redc_module *module, redc_op *op, redc_diagnostics *diagnostics) {
+  return parse_list(parser_of_part(module, diagnostics), op, parse_result);
+}
+
+bool redc_parse_reducers(redc_module *module, redc_op *op, redc_diagnostics *diagnostics) {
+  parser p = parser_of_part(module, diagnostics);
+  for (int i = 0; i < module->reducers.count; i++)
+    if (module->reducers.items[i]->kind == REDC_REDUCER_USER)
+      *redc_name_slot(p.arena, &p.reducers, module->reducers.items[i]->name) =
+          module->reducers.items[i];
+  return parse_list(p, op, parse_used_reducer);
+}
+
+bool redc_parse_attributes(redc_module *module, redc_op *op, redc_diagnostics *diagnostics) {
+  return parse_list(parser_of_part(module, diagnostics), op, parse_attribute);
 }

@@ -104,16 +104,16 @@ static void print_arguments(printer *p, const redc_region *region) {
   redc_append(p->text, ")");
 }
 
-static void print_reducer_name(printer *p, const redc_reducer *reducer) {
+void redc_print_reducer_name(const redc_reducer *reducer, redc_text *text) {
   if (reducer->kind == REDC_REDUCER_USER) {
-    redc_append(p->text, "@%s", reducer->name);
+    redc_append(text, "@%s", reducer->name);
     return;
   }
-  redc_append(p->text, "%s<", redc_reducer_kind_name(reducer->kind));
+  redc_append(text, "%s<", redc_reducer_kind_name(reducer->kind));
   if (reducer->kind == REDC_REDUCER_ARGMIN || reducer->kind == REDC_REDUCER_ARGMAX)
-    redc_append(p->text, "%s, ", redc_element_name(reducer->identity.items[0]->type.element));
+    redc_append(text, "%s, ", redc_element_name(reducer->identity.items[0]->type.element));
   const redc_value *last = reducer->identity.items[reducer->identity.count - 1];
-  redc_append(p->text, "%s>", redc_element_name(last->type.element));
+  redc_append(text, "%s>", redc_element_name(last->type.element));
 }
 
 static void print_name(printer *p, const redc_op *op) {
@@ -159,7 +159,7 @@ static void print_op(printer *p, const redc_op *op, int depth) {
   redc_append(p->text, "%s%s", op->results.count ? " = " : "", redc_info(op->code)->spelling);
   for (int i = 0; i < op->reducers.count; i++) {
     redc_append(p->text, i ? ", " : " ");
-    print_reducer_name(p, op->reducers.items[i]);
+    redc_print_reducer_name(op->reducers.items[i], p->text);
   }
   print_name(p, op);
   redc_append(p->text, "%s", op->operands.count ? " " : "");

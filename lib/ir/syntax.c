@@ -15,6 +15,8 @@ bool redc_names_result(redc_opcode code) {
 bool redc_is_flag(redc_attribute attribute) {
   switch (attribute) {
   case REDC_ATTR_ALL:
+  case REDC_ATTR_OPEN:
+  case REDC_ATTR_INCLUSIVE:
   case REDC_ATTR_EXCLUSIVE:
   case REDC_ATTR_REVERSE:
   case REDC_ATTR_EXACT:

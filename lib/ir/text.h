@@ -11,6 +11,16 @@ bool redc_is_ir(const char *text);
 // Parses `diagnostics->source` and verifies it. Null after an error.
 redc_module *redc_parse_module(redc_arena *arena, redc_diagnostics *diagnostics);
 
+// These parse `diagnostics->source` as one part of an op. Null or false after an error.
+redc_value *redc_parse_constant(redc_module *module, redc_diagnostics *diagnostics);
+// Adds results of the listed types, or the listed reducers, or sets the listed attributes.
+bool redc_parse_results(redc_module *module, redc_op *op, redc_diagnostics *diagnostics);
+bool redc_parse_reducers(redc_module *module, redc_op *op, redc_diagnostics *diagnostics);
+bool redc_parse_attributes(redc_module *module, redc_op *op, redc_diagnostics *diagnostics);
+
+// As an op names it: `sum<f32>` or `@name`.
+void redc_print_reducer_name(const redc_reducer *reducer, redc_text *text);
+
 bool redc_verify(const redc_module *module, redc_diagnostics *diagnostics);
 
 #endif

@@ -34,6 +34,8 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   switch (attribute) {
   case REDC_ATTR_EXACT: return true;
   case REDC_ATTR_ALL: return code == REDC_OP_TEAM_REDUCE;
+  case REDC_ATTR_OPEN: return code == REDC_OP_LAUNCH;
+  case REDC_ATTR_INCLUSIVE: return code == REDC_OP_TEAM_SCAN;
   case REDC_ATTR_EXCLUSIVE: return code == REDC_OP_PREFIX;
   case REDC_ATTR_REVERSE: return code == REDC_OP_PREFIX || code == REDC_OP_TEAM_SCAN;
   case REDC_ATTR_STREAM: return code == REDC_OP_LOAD || code == REDC_OP_STORE || op->regions[0];
@@ -324,6 +326,7 @@ bool redc_verify(const redc_module *module, redc_diagnostics *diagnostics) {
   redc_verifier v = {.diagnostics = diagnostics, .target = redc_target_for(module->sm)};
   if (!v.target)
     return redc_error(diagnostics, (redc_location){0}, "sm_%d is not a known target", module->sm);
+  v.has_host = module->has_host;
   v.scratch = redc_arena_create();
   v.visible = REDC_ARRAY(v.scratch, const redc_value *, module->value_count);
   bool is_valid = true;

@@ -22,7 +22,7 @@ typedef struct {
   redc_name_table reducers, kernels, symbols, signature;
   const redc_op *op, *launch; // the op in hand, and the launch around it
   int64_t shared_bytes;       // of that launch, so far
-  bool has_outputs;
+  bool has_outputs, has_host;
 } redc_verifier;
 
 // Reports "'OP' ..." at the op in hand. Returns false.

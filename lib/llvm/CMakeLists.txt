@@ -15,5 +15,6 @@ set_source_files_properties(libclc.c PROPERTIES
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(redc_llvm STATIC ${sources})
 target_include_directories(redc_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-llvm_map_components_to_libnames(llvm NVPTXCodeGen NVPTXDesc NVPTXInfo linker bitreader)
-target_link_libraries(redc_llvm PRIVATE redc_core ${llvm} -l:libstdc++.a)
+llvm_map_components_to_libnames(llvm NVPTXCodeGen NVPTXDesc NVPTXInfo linker irreader bitwriter)
+# Installed, it names no LLVM: the host links its own.
+target_link_libraries(redc_llvm PUBLIC redc_core PRIVATE "$<BUILD_INTERFACE:${llvm};-l:libstdc++.a>")

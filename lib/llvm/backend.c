@@ -72,23 +72,27 @@ static LLVMTargetMachineRef create_machine(redc_arena *arena, const redc_target 
                                  LLVMRelocDefault, LLVMCodeModelDefault);
 }
 
-static redc_emitter create_emitter(const redc_module *module, redc_diagnostics *diagnostics) {
+redc_emitter redc_start_emitter(const redc_module *module, LLVMModuleRef into) {
   redc_emitter e = {.arena = redc_arena_create(),
                     .target = redc_target_for(module->sm),
                     .fuses = !module->batch_invariant,
-                    .context = LLVMContextCreate()};
-  LLVMContextSetDiagnosticHandler(e.context, record_diagnostic, diagnostics);
-  e.module = LLVMModuleCreateWithNameInContext("redc", e.context);
+                    .context = LLVMGetModuleContext(into),
+                    .module = into};
   e.builder = LLVMCreateBuilderInContext(e.context);
   e.values = REDC_ARRAY(e.arena, LLVMValueRef, module->value_count);
   e.needed_by = REDC_ARRAY(e.arena, const redc_op *, module->value_count);
   return e;
 }
 
-static void destroy_emitter(redc_emitter *e) {
+void redc_finish_emitter(redc_emitter *e) {
   LLVMDisposeBuilder(e->builder);
-  LLVMContextDispose(e->context); // with its modules
   redc_arena_destroy(e->arena);
+}
+
+LLVMContextRef redc_create_llvm_context(redc_diagnostics *diagnostics) {
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(context, record_diagnostic, diagnostics);
+  return context;
 }
 
 static void set_target(LLVMModuleRef module, LLVMTargetMachineRef machine) {
@@ -115,14 +119,26 @@ static bool translate(const redc_module *module, writer *write, redc_text *text,
   if (!check_lowered(module, diagnostics))
     return false;
   int earlier_errors = diagnostics->error_count;
-  redc_emitter e = create_emitter(module, diagnostics);
+  LLVMContextRef context = redc_create_llvm_context(diagnostics);
+  redc_emitter e = redc_start_emitter(module, LLVMModuleCreateWithNameInContext("redc", context));
   LLVMTargetMachineRef machine = create_machine(e.arena, e.target);
   set_target(e.module, machine);
   bool is_written =
       emit_module(&e, module, diagnostics) && write(machine, e.module, text, diagnostics);
   LLVMDisposeTargetMachine(machine);
-  destroy_emitter(&e);
+  redc_finish_emitter(&e);
+  LLVMContextDispose(context); // with its modules
   return is_written && diagnostics->error_count == earlier_errors;
+}
+
+bool redc_fill_llvm_module(const redc_module *module, LLVMModuleRef empty,
+                           redc_diagnostics *diagnostics) {
+  if (!check_lowered(module, diagnostics))
+    return false;
+  redc_emitter e = redc_start_emitter(module, empty);
+  bool is_emitted = emit_module(&e, module, diagnostics);
+  redc_finish_emitter(&e);
+  return is_emitted;
 }
 
 static bool write_llvm(LLVMTargetMachineRef machine, LLVMModuleRef module, redc_text *text,

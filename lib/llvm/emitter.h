@@ -24,7 +24,8 @@ typedef struct {
   const redc_kernel *kernel;
   const redc_op *launch;
   LLVMValueRef function, workspace, shared;
-  LLVMValueRef *values;      // by value id
+  LLVMValueRef thread, block_size, combine; // set only in a host's collective
+  LLVMValueRef *values;                     // by value id
   const redc_op **needed_by; // by value id: the last launch found to need that host value
 } redc_emitter;
 
@@ -61,9 +62,20 @@ LLVMValueRef redc_call_intrinsic(redc_emitter *e, const char *name, redc_llvm_ar
 LLVMValueRef redc_call_assembly(redc_emitter *e, LLVMTypeRef result, const char *text,
                                 const char *constraints, redc_llvm_arguments arguments);
 
+// ---- backend.c ----
+
+// For one module of redc's, into one of LLVM's. redc_finish_emitter leaves the latter.
+redc_emitter redc_start_emitter(const redc_module *module, LLVMModuleRef into);
+void redc_finish_emitter(redc_emitter *e);
+// LLVM's errors in it go to the diagnostics.
+LLVMContextRef redc_create_llvm_context(redc_diagnostics *diagnostics);
+bool redc_fill_llvm_module(const redc_module *module, LLVMModuleRef empty,
+                           redc_diagnostics *diagnostics);
+
 // ---- A file for each group of ops. Those that give a value give the op's result, or null. ----
 
 void redc_emit_kernel(redc_emitter *e, const redc_kernel *kernel);     // entry.c
+LLVMValueRef redc_declare_shared(redc_emitter *e, const char *entry);  // entry.c
 LLVMValueRef redc_emit_buffer(redc_emitter *e, const redc_op *op);     // entry.c
 void redc_emit_op(redc_emitter *e, const redc_op *op);                 // control.c
 LLVMValueRef redc_emit_integer_op(redc_emitter *e, const redc_op *op); // integer.c

@@ -1,7 +1,7 @@
 // Each launch becomes an entry point: its parameters, its launch bounds, its shared memory, and
 // the host values that it uses. manifest/manifest.h gives the conventions.
 #include "manifest/manifest.h"
-#include "llvm/emitter.h"
+#include "llvm/host.h"
 
 #include <string.h>
 
@@ -58,24 +58,20 @@ static void bind_parameters(redc_emitter *e, redc_values parameters) {
   e->workspace = named_parameter(e, parameters.count, "workspace");
 }
 
-static void set_bound(redc_emitter *e, const char *key, const char *value) {
-  LLVMAttributeRef attribute = LLVMCreateStringAttribute(e->context, key, (unsigned)strlen(key),
-                                                         value, (unsigned)strlen(value));
-  LLVMAddAttributeAtIndex(e->function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, attribute);
-}
-
 static void set_launch_bounds(redc_emitter *e) {
   const int32_t *attributes = e->launch->attributes;
-  set_bound(e, "nvvm.reqntid", redc_format(e->arena, "%d", attributes[REDC_ATTR_BLOCK]));
+  redc_set_function_attribute(e->function, "nvvm.reqntid",
+                              redc_format(e->arena, "%d", attributes[REDC_ATTR_BLOCK]));
   if (attributes[REDC_ATTR_OCCUPANCY] > 0)
-    set_bound(e, "nvvm.minctasm", redc_format(e->arena, "%d", attributes[REDC_ATTR_OCCUPANCY]));
+    redc_set_function_attribute(e->function, "nvvm.minctasm",
+                                redc_format(e->arena, "%d", attributes[REDC_ATTR_OCCUPANCY]));
   if (attributes[REDC_ATTR_CLUSTER] > 1)
-    set_bound(e, "nvvm.cluster_dim",
-              redc_format(e->arena, "%d,1,1", attributes[REDC_ATTR_CLUSTER]));
+    redc_set_function_attribute(e->function, "nvvm.cluster_dim",
+                                redc_format(e->arena, "%d,1,1", attributes[REDC_ATTR_CLUSTER]));
 }
 
 // One array holds all of a launch's shared buffers. No kernel's name has a `$` to clash with it.
-static LLVMValueRef declare_shared_memory(redc_emitter *e, const char *entry) {
+LLVMValueRef redc_declare_shared(redc_emitter *e, const char *entry) {
   bool is_dynamic = redc_shared_is_dynamic(e->launch);
   uint64_t bytes = (uint64_t)redc_shared_bytes(e->launch);
   if (!bytes)
@@ -130,7 +126,7 @@ static void emit_entry(redc_emitter *e, const redc_op *launch, redc_values param
   const char *name = redc_entry_name(e->arena, e->kernel, launch);
   e->launch = launch;
   e->function = declare_entry(e, name, parameters);
-  e->shared = declare_shared_memory(e, name);
+  e->shared = redc_declare_shared(e, name);
   set_launch_bounds(e);
   LLVMPositionBuilderAtEnd(e->builder,
                            LLVMAppendBasicBlockInContext(e->context, e->function, "entry"));

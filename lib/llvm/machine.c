@@ -1,9 +1,14 @@
-// Ops that are one NVVM intrinsic: a thread's place, barriers, shuffles, redux and votes.
+// Ops that are one call, mostly of an intrinsic: a thread's place, barriers, shuffles, redux and
+// votes.
 #include "llvm/emitter.h"
 
 #include <string.h>
 
 static const redc_llvm_arguments no_arguments = {NULL, 0};
+
+static LLVMValueRef as_result(redc_emitter *e, const redc_op *op, LLVMValueRef count) {
+  return resize(e, count, 8 * redc_type_bytes(redc_result(op)->type));
+}
 
 static LLVMValueRef read_place(redc_emitter *e, const redc_op *op, const char *name,
                                uint64_t count) {
@@ -12,7 +17,7 @@ static LLVMValueRef read_place(redc_emitter *e, const redc_op *op, const char *n
   LLVMAddCallSiteAttribute(
       place, LLVMAttributeReturnIndex,
       LLVMCreateConstantRangeAttribute(e->context, kind, 32, (uint64_t[]){0}, &count));
-  return resize(e, place, 8 * redc_type_bytes(redc_result(op)->type));
+  return as_result(e, op, place);
 }
 
 static uint64_t most_blocks(const redc_op *launch) {
@@ -46,9 +51,23 @@ static LLVMValueRef vote(redc_emitter *e, const redc_op *op) {
   return INTRINSIC(e, name, operand(e, op, 1), operand(e, op, 0));
 }
 
+static LLVMValueRef call_host(redc_emitter *e, const redc_op *op) {
+  LLVMValueRef call = LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(e->combine), e->combine,
+                                     (LLVMValueRef[]){operand(e, op, 0), operand(e, op, 1)}, 2, "");
+  LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(e->combine));
+  return call;
+}
+
 LLVMValueRef redc_emit_machine_op(redc_emitter *e, const redc_op *op) {
   switch (op->code) {
+  case REDC_OP_CALL: return call_host(e, op);
+  case REDC_OP_BLOCK_SIZE:
+    return as_result(e, op,
+                     e->block_size ? e->block_size
+                                   : word(e, (uint64_t)e->launch->attributes[REDC_ATTR_BLOCK]));
   case REDC_OP_THREAD:
+    if (e->thread)
+      return as_result(e, op, e->thread);
     return read_place(e, op, "llvm.nvvm.read.ptx.sreg.tid.x",
                       (uint64_t)e->launch->attributes[REDC_ATTR_BLOCK]);
   case REDC_OP_BLOCK:

@@ -19,12 +19,26 @@ static int attribute_or_one(const redc_op *op, redc_attribute attribute) {
   return (int)redc_max(op->attributes[attribute], 1);
 }
 
+static int padded_block(const redc_op *launch) {
+  return (int)redc_round_up(launch->attributes[REDC_ATTR_BLOCK], REDC_WARP_SIZE);
+}
+
+static bool is_warp_or_block(const redc_op *op, const redc_op *launch) {
+  int threads = op->attributes[REDC_ATTR_THREADS];
+  return (threads == REDC_WARP_SIZE || threads == padded_block(launch)) &&
+         op->attributes[REDC_ATTR_CLUSTER] <= 1 && op->attributes[REDC_ATTR_BLOCKS] <= 1 &&
+         op->attributes[REDC_ATTR_STRIDE] <= 1 &&
+         launch->attributes[REDC_ATTR_WARP] != REDC_WARP_SHARED;
+}
+
 const char *redc_team_fault(const redc_op *op) {
+  const redc_op *launch = redc_enclosing(op, REDC_OP_LAUNCH);
+  if (redc_may_end_short(launch) && !is_warp_or_block(op, launch))
+    return "where the last warp may be short, a team is one warp or all of them, and shuffles";
   int threads = attribute_or_one(op, REDC_ATTR_THREADS),
       stride = attribute_or_one(op, REDC_ATTR_STRIDE);
-  int span = threads * stride,
-      block = redc_enclosing(op, REDC_OP_LAUNCH)->attributes[REDC_ATTR_BLOCK];
-  if (block % span)
+  int span = threads * stride;
+  if (padded_block(launch) % span)
     return "the block is not a whole number of teams";
   bool straddles = (span % REDC_WARP_SIZE && REDC_WARP_SIZE % span) ||
                    (stride % REDC_WARP_SIZE && REDC_WARP_SIZE % stride);
@@ -41,7 +55,7 @@ redc_team redc_team_of(redc_builder *b, const redc_op *op) {
   bool shuffles = team.launch->attributes[REDC_ATTR_WARP] != REDC_WARP_SHARED;
   team.lanes = shuffles ? (int)redc_clamp(REDC_WARP_SIZE / team.stride, 1, team.threads) : 1;
   team.warps = team.threads / team.lanes;
-  team.per_block = team.launch->attributes[REDC_ATTR_BLOCK] / team.threads;
+  team.per_block = padded_block(team.launch) / team.threads;
   team.thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
   redc_value *along = redc_binary_by(b, REDC_OP_FLOORDIV, team.thread, team.stride);
   redc_value *across = redc_binary_by(b, REDC_OP_MOD, team.thread, team.stride);
@@ -50,6 +64,7 @@ redc_team redc_team_of(redc_builder *b, const redc_op *op) {
       redc_binary(b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, set, team.stride), across);
   team.member = redc_binary_by(b, REDC_OP_MOD, along, team.threads);
   team.lane = redc_binary_by(b, REDC_OP_MOD, along, team.lanes);
+  team.warp.members = redc_number(b, REDC_U32, UINT32_MAX);
   return team;
 }
 
@@ -88,6 +103,11 @@ redc_values redc_load_partial(const redc_team *team, const redc_partials *partia
   redc_builder *b = team->b;
   redc_value *slot = redc_binary(b, REDC_OP_ADD, partials->first,
                                  redc_binary_by(b, REDC_OP_MUL, position, partials->step));
+  if (team->launch->attributes[REDC_ATTR_OPEN] && team->warps > 1) {
+    redc_value *start = redc_binary_by(b, REDC_OP_MUL, position, REDC_WARP_SIZE);
+    mask = redc_binary(b, REDC_OP_AND, mask,
+                       redc_binary(b, REDC_OP_LT, start, redc_block_size(b, team->launch)));
+  }
   redc_values fields = {0};
   for (int i = 0; i < partials->buffers.count; i++) {
     redc_value *field = redc_load(b, partials->buffers.items[i], slot, mask);

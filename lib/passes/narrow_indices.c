@@ -121,6 +121,7 @@ static void narrow_op(narrower *n, redc_op *op) {
   switch (op->code) {
   case REDC_OP_THREAD:
   case REDC_OP_BLOCK:
+  case REDC_OP_BLOCK_SIZE:
   case REDC_OP_LANE_GROUP:
   case REDC_OP_ADD:
   case REDC_OP_SUB:

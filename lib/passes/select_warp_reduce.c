@@ -8,6 +8,7 @@
 // The first three need a whole warp: hardware runs redux once for each mask, so narrower groups
 // shuffle unless the launch says {warp = redux}.
 #include "passes/passes.h"
+#include "passes/short_warps.h"
 
 typedef struct {
   redc_builder *b;
@@ -84,25 +85,49 @@ static redc_value *in_one_step(const selector *s, redc_value *value) {
   return redc_cast(s->b, element, redux(s, redc_cast(s->b, word_like(element), value)));
 }
 
-// Distances ascend and the lower lane goes on the left, so that a user's reducer sees its elements
-// in order, and gives every lane the same bits.
-static redc_values butterfly(const selector *s, redc_values fields) {
+static redc_values by_redux(const void *context, redc_warp warp, redc_values fields) {
+  selector s = *(const selector *)context;
+  s.members = redc_binary(s.b, REDC_OP_AND, members_of_group(&s), warp.members);
+  redc_values result = {0};
+  REDC_PUSH(s.b->module->arena, result, in_one_step(&s, fields.items[0]));
+  return result;
+}
+
+// In a short warp a lane's partner may be missing. The first lane of the partner's half has the
+// same value, and if that is missing too, so is the whole half.
+static redc_value *stand_in(const selector *s, int distance) {
+  redc_value *partner = redc_binary_by(s->b, REDC_OP_XOR, lane_number(s->b), distance);
+  return redc_cast(s->b, REDC_I32,
+                   redc_binary_by(s->b, REDC_OP_AND, partner, ~(int64_t)(distance - s->stride)));
+}
+
+// The lower lane goes on the left, so that a user's reducer sees its elements in order, and gives
+// every lane the same bits.
+static redc_values combine_halves(const selector *s, int distance, redc_values own,
+                                  redc_values other) {
   redc_builder *b = s->b;
   redc_reducer *reducer = s->reducer;
+  if (reducer->kind != REDC_REDUCER_USER)
+    return redc_combine(b, REDC_ONLY(reducer), own, other);
+  redc_value *is_lower =
+      redc_binary_by(b, REDC_OP_EQ, redc_binary_by(b, REDC_OP_AND, lane_number(b), distance), 0);
+  redc_values left = redc_select_all(b, is_lower, own, other);
+  return redc_combine(b, REDC_ONLY(reducer), left, redc_select_all(b, is_lower, other, own));
+}
+
+static redc_values butterfly(const void *context, redc_warp warp, redc_values fields) {
+  const selector *s = context;
+  redc_builder *b = s->b;
   for (int distance = s->stride; distance < s->lanes * s->stride; distance *= 2) {
-    redc_values own = fields, other = {0};
-    for (int i = 0; i < own.count; i++)
-      REDC_PUSH(b->module->arena, other,
-                redc_build(b, REDC_OP_SHUFFLE_XOR, own.items[i]->type,
-                           REDC_VALUES(own.items[i], redc_number(b, REDC_I32, distance),
-                                       redc_number(b, REDC_U32, UINT32_MAX))));
-    if (reducer->kind == REDC_REDUCER_USER) {
-      redc_value *is_lower = redc_binary_by(
-          b, REDC_OP_EQ, redc_binary_by(b, REDC_OP_AND, lane_number(b), distance), 0);
-      own = redc_select_all(b, is_lower, fields, other);
-      other = redc_select_all(b, is_lower, other, fields);
+    redc_value *source = redc_number(b, REDC_I32, distance), *has_partner = redc_truth(b, true);
+    if (warp.last) {
+      source = stand_in(s, distance);
+      has_partner = redc_binary(b, REDC_OP_LE, source, warp.last);
+      source = redc_binary(b, REDC_OP_MIN, source, warp.last);
     }
-    fields = redc_combine(b, REDC_ONLY(reducer), own, other);
+    redc_values other = redc_shuffle_all(b, warp.last ? REDC_OP_SHUFFLE_FROM : REDC_OP_SHUFFLE_XOR,
+                                         fields, source, warp);
+    fields = redc_select_all(b, has_partner, combine_halves(s, distance, fields, other), fields);
   }
   return fields;
 }
@@ -111,21 +136,17 @@ static redc_values select_one(void *context, redc_builder *b, redc_op *op) {
   redc_pass *pass = context;
   selector s = {b, op->reducers.items[0], (int)redc_max(op->attributes[REDC_ATTR_LANES], 1),
                 (int)redc_max(op->attributes[REDC_ATTR_STRIDE], 1), NULL};
-  int method = op->attributes[REDC_ATTR_WARP]
-                   ? op->attributes[REDC_ATTR_WARP]
-                   : redc_enclosing(op, REDC_OP_LAUNCH)->attributes[REDC_ATTR_WARP];
+  const redc_op *launch = redc_enclosing(op, REDC_OP_LAUNCH);
+  int method = (op->attributes[REDC_ATTR_WARP] ? op : launch)->attributes[REDC_ATTR_WARP];
   bool has_redux = redux_for(s.reducer) != REDC_OP_COUNT;
   if (method == REDC_WARP_REDUX && !has_redux && !pass->output.diagnostics->error_count)
     redc_error(pass->output.diagnostics, op->location,
                "the schedule cannot be met: there is no redux for %s of %s", s.reducer->name,
                redc_element_name(redc_result(op)->type.element));
-  if (!has_redux ||
-      (method != REDC_WARP_REDUX && (method != REDC_WARP_BEST || s.lanes < REDC_WARP_SIZE)))
-    return butterfly(&s, op->operands);
-  s.members = members_of_group(&s);
-  redc_values result = {0};
-  REDC_PUSH(b->module->arena, result, in_one_step(&s, redc_operand(op, 0)));
-  return result;
+  bool prefers_redux =
+      method == REDC_WARP_REDUX || (method == REDC_WARP_BEST && s.lanes == REDC_WARP_SIZE);
+  return redc_in_each_warp(b, launch, has_redux && prefers_redux ? by_redux : butterfly, &s,
+                           op->operands);
 }
 
 void redc_select_warp_reduce(redc_pass *pass, redc_op *launch) {

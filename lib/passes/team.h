@@ -3,6 +3,7 @@
 #define REDC_PASSES_TEAM_H
 
 #include "passes/passes.h"
+#include "passes/short_warps.h"
 
 // In each block a team is `warps` groups of `lanes` lanes, and a group lies in one warp.
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
   redc_value *number; // of the team in its block
   redc_value *member; // of the thread in its team, in this block
   redc_value *lane;   // of the thread in its group
+  redc_warp warp;     // while the lanes of a group scan
 } redc_team;
 
 // Null, or why the op's shape does not suit its block.

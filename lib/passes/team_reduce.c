@@ -59,7 +59,9 @@ static redc_values gather(const redc_team *team, const redc_partials *partials,
                           redc_value *needs_result) {
   redc_builder *b = team->b;
   redc_op *choice = redc_equals(needs_result, true) ? NULL : redc_open_if(b, needs_result);
-  int lanes = lanes_to_read(team, partials->count);
+  // A short warp lacks the lanes that would read some of them.
+  int lanes =
+      !choice && redc_may_end_short(team->launch) ? 1 : lanes_to_read(team, partials->count);
   redc_values share =
       read_share(team, partials, redc_binary_by(b, REDC_OP_MOD, team->lane, lanes), lanes);
   redc_values result = redc_build_warp_reduces(b, team->reducers, share, lanes, team->stride);

@@ -10,15 +10,8 @@ typedef struct {
 } scanned;
 
 static redc_values from_lower_lane(const redc_team *team, redc_values fields, int distance) {
-  redc_builder *b = team->b;
-  redc_value *lanes = redc_number(b, REDC_I32, distance * team->stride),
-             *members = redc_number(b, REDC_U32, UINT32_MAX);
-  redc_values moved = {0};
-  for (int i = 0; i < fields.count; i++)
-    REDC_PUSH(b->module->arena, moved,
-              redc_build(b, REDC_OP_SHUFFLE_UP, fields.items[i]->type,
-                         REDC_VALUES(fields.items[i], lanes, members)));
-  return moved;
+  return redc_shuffle_all(team->b, REDC_OP_SHUFFLE_UP, fields,
+                          redc_number(team->b, REDC_I32, distance * team->stride), team->warp);
 }
 
 static redc_values scan_lanes(const redc_team *team, redc_values fields, bool reverse) {
@@ -38,13 +31,8 @@ static redc_values from_last_lane(const redc_team *team, redc_values fields) {
       redc_cast(b, REDC_I32, redc_binary_by(b, REDC_OP_MOD, team->thread, REDC_WARP_SIZE));
   redc_value *last =
       redc_binary_by(b, REDC_OP_OR, in_warp, (int64_t)(team->lanes - 1) * team->stride);
-  redc_value *members = redc_number(b, REDC_U32, UINT32_MAX);
-  redc_values moved = {0};
-  for (int i = 0; i < fields.count; i++)
-    REDC_PUSH(b->module->arena, moved,
-              redc_build(b, REDC_OP_SHUFFLE_FROM, fields.items[i]->type,
-                         REDC_VALUES(fields.items[i], last, members)));
-  return moved;
+  return redc_shuffle_all(b, REDC_OP_SHUFFLE_FROM, fields, team->warp.last ? team->warp.last : last,
+                          team->warp);
 }
 
 static scanned take_partial(const redc_team *team, const redc_partials *partials,
@@ -86,7 +74,8 @@ static scanned scan_partials(const redc_team *team, const redc_partials *partial
                              bool reverse) {
   redc_builder *b = team->b;
   int fields = team->identity.count, share = (int)redc_ceil_div(partials->count, team->lanes);
-  if (partials->count > MAX_STRAIGHT_PARTIALS && share <= MAX_STRAIGHT_PARTIALS)
+  if (partials->count > MAX_STRAIGHT_PARTIALS && share <= MAX_STRAIGHT_PARTIALS &&
+      !redc_may_end_short(team->launch))
     return scan_shares(team, partials, own, share, reverse);
   scanned s = {team->identity,
                redc_load_partial(team, partials, redc_index(b, 0), redc_truth(b, true))};
@@ -104,19 +93,62 @@ static scanned scan_partials(const redc_team *team, const redc_partials *partial
   return (scanned){redc_slice(results, 0, fields), redc_slice(results, fields, fields)};
 }
 
-static scanned scan_in_block(const redc_team *team, redc_values fields, bool reverse) {
-  redc_builder *b = team->b;
-  redc_values inclusive = scan_lanes(team, fields, reverse), in_group = team->identity;
-  if (team->lanes > 1) {
-    redc_values lower = from_lower_lane(team, inclusive, 1);
-    in_group =
-        redc_select_all(b, redc_binary_by(b, REDC_OP_EQ, team->lane, 0), team->identity, lower);
-  }
-  if (team->warps == 1)
-    return (scanned){in_group, team->lanes > 1 ? from_last_lane(team, inclusive) : inclusive};
+// ---- One group's steps, for redc_in_each_warp ----
 
-  redc_partials partials = redc_publish_groups(
-      team, redc_binary_by(b, REDC_OP_EQ, team->lane, team->lanes - 1), inclusive);
+typedef struct {
+  const redc_team *team;
+  bool reverse;
+} group_scan;
+
+static redc_team team_in(const group_scan *scan, redc_warp warp) {
+  redc_team team = *scan->team;
+  team.warp = warp;
+  return team;
+}
+
+static redc_values up_to_own(const void *context, redc_warp warp, redc_values fields) {
+  const group_scan *scan = context;
+  redc_team team = team_in(scan, warp);
+  return scan_lanes(&team, fields, scan->reverse);
+}
+
+static redc_values before_own(const void *context, redc_warp warp, redc_values inclusive) {
+  redc_team team = team_in(context, warp);
+  if (team.lanes == 1)
+    return team.identity;
+  redc_values lower = from_lower_lane(&team, inclusive, 1);
+  return redc_select_all(team.b, redc_binary_by(team.b, REDC_OP_EQ, team.lane, 0), team.identity,
+                         lower);
+}
+
+static redc_values whole_group(const void *context, redc_warp warp, redc_values inclusive) {
+  redc_team team = team_in(context, warp);
+  return team.lanes > 1 ? from_last_lane(&team, inclusive) : inclusive;
+}
+
+// ---- The block, and beyond ----
+
+static redc_value *ends_group(const redc_team *team) {
+  redc_builder *b = team->b;
+  redc_value *is_last_lane = redc_binary_by(b, REDC_OP_EQ, team->lane, team->lanes - 1);
+  if (!redc_may_end_short(team->launch))
+    return is_last_lane;
+  redc_value *last = redc_binary_by(b, REDC_OP_SUB, redc_block_size(b, team->launch), 1);
+  return redc_binary(b, REDC_OP_OR, is_last_lane, redc_binary(b, REDC_OP_EQ, team->thread, last));
+}
+
+static scanned scan_in_block(const redc_team *team, const redc_op *op, bool reverse) {
+  redc_builder *b = team->b;
+  group_scan scan = {team, reverse};
+  redc_values inclusive = redc_in_each_warp(b, team->launch, up_to_own, &scan,
+                                            redc_slice(op->operands, 0, team->identity.count));
+  redc_values in_group = op->attributes[REDC_ATTR_INCLUSIVE]
+                             ? inclusive
+                             : redc_in_each_warp(b, team->launch, before_own, &scan, inclusive);
+  if (team->warps == 1)
+    return (scanned){in_group, redc_in_each_warp(b, team->launch, whole_group, &scan, inclusive)};
+
+  redc_partials partials = redc_publish_groups(team, ends_group(team), inclusive);
   scanned s = scan_partials(
       team, &partials, redc_binary_by(b, REDC_OP_FLOORDIV, team->member, team->lanes), reverse);
   redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
@@ -127,7 +159,7 @@ redc_values redc_lower_team_scan(void *cleared, redc_builder *b, redc_op *op) {
   redc_team team = redc_team_of(b, op);
   bool reverse = op->attributes[REDC_ATTR_REVERSE];
   int cluster = op->attributes[REDC_ATTR_CLUSTER];
-  scanned s = scan_in_block(&team, redc_slice(op->operands, 0, team.identity.count), reverse);
+  scanned s = scan_in_block(&team, op, reverse);
   if (op->attributes[REDC_ATTR_BLOCKS] > 1) {
     redc_values earlier = redc_look_back(&team, op, s.total, cleared);
     s.before = redc_combine_next(b, team.reducers, earlier, s.before, reverse);

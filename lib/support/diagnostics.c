@@ -29,13 +29,14 @@ static void show_place(redc_diagnostics *diagnostics, redc_location at) {
 }
 
 REDC_PRINTF(4, 0)
-static void report(redc_diagnostics *diagnostics, redc_location at, const char *severity,
+static void report(redc_diagnostics *diagnostics, redc_location at, bool is_error,
                    const char *format, va_list arguments) {
   redc_text *messages = &diagnostics->messages;
+  REDC_PUSH(messages->arena, diagnostics->list, (redc_message){is_error, at, messages->length});
   redc_append(messages, "%s:", diagnostics->path);
   if (at.line)
     redc_append(messages, "%d:%d:", at.line, at.column);
-  redc_append(messages, " %s: ", severity);
+  redc_append(messages, " %s: ", is_error ? "error" : "warning");
   redc_append_va(messages, format, arguments);
   redc_append(messages, "\n");
   show_place(diagnostics, at);
@@ -44,7 +45,7 @@ static void report(redc_diagnostics *diagnostics, redc_location at, const char *
 bool redc_error(redc_diagnostics *diagnostics, redc_location at, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  report(diagnostics, at, "error", format, arguments);
+  report(diagnostics, at, true, format, arguments);
   va_end(arguments);
   diagnostics->error_count++;
   return false;
@@ -53,7 +54,7 @@ bool redc_error(redc_diagnostics *diagnostics, redc_location at, const char *for
 void redc_warning(redc_diagnostics *diagnostics, redc_location at, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  report(diagnostics, at, "warning", format, arguments);
+  report(diagnostics, at, false, format, arguments);
   va_end(arguments);
 }
 

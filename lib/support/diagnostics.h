@@ -11,10 +11,18 @@ typedef struct {
   int line, column;
 } redc_location;
 
+// One error or warning. Its text, with any hint, runs from `start` to the next one's.
+typedef struct {
+  bool is_error;
+  redc_location at;
+  size_t start;
+} redc_message;
+
 typedef struct {
   const char *path, *source;
   redc_text messages;
   int error_count;
+  REDC_LIST(redc_message) list;
 } redc_diagnostics;
 
 redc_diagnostics redc_diagnostics_for(redc_arena *arena, const char *path, const char *source);

@@ -64,8 +64,8 @@ nest {layout = diagonal} {} | expected row or column or packed, found 'diagonal'
 nest {colour = 1} {} | expected an attribute, found 'colour'
 nest {rows = 1, rows = 2} {} | rows is given twice
 nest {rows = 4294967296} {} | expected a whole number below 2^31
-launch 1 {} | needs a block of whole warps, not 0 threads
-launch 1 {block = 48} {} | needs a block of whole warps, not 48 threads
+launch 1 {} | needs the attribute block
+launch 1 {block = 32} { %c = call 1, 2 : i64 } | has no host whose function to call
 launch 1 {block = 2048} {} | block = 2048, and sm_80 allows 1 to 1024
 launch 2 {block = 32, cluster = 2} {} | cluster = 2, and sm_80 allows 1 to 1
 """

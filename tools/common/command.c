@@ -143,23 +143,28 @@ static int native_target(const redc_command *command) {
   return newest;
 }
 
-redc_diagnostics redc_read_input(const redc_command *command) {
+redc_diagnostics redc_read_bytes(const redc_command *command, size_t *bytes) {
   if (!command->input)
     redc_fail(command, REDC_EXIT_USAGE, "no input file");
   if (command->native)
     command->options->sm = native_target(command);
   const char *path = strcmp(command->input, "-") ? command->input : "<stdin>";
-  size_t bytes;
-  const char *text = redc_read_file(command->arena, command->input, REDC_MAX_INPUT_BYTES, &bytes);
+  const char *text = redc_read_file(command->arena, command->input, REDC_MAX_INPUT_BYTES, bytes);
   if (!text && errno == EFBIG)
     redc_fail(command, REDC_EXIT_INPUT, "'%s' is larger than the limit of %d MiB", path,
               REDC_MAX_INPUT_BYTES >> 20);
   if (!text)
     redc_fail(command, REDC_EXIT_INPUT, "cannot read '%s': %s", path, strerror(errno));
-  if (strlen(text) != bytes)
-    redc_fail(command, REDC_EXIT_INPUT, "'%s' is not UTF-8 text: byte %zu is zero", path,
-              strlen(text));
   return redc_diagnostics_for(command->arena, path, text);
+}
+
+redc_diagnostics redc_read_input(const redc_command *command) {
+  size_t bytes;
+  redc_diagnostics input = redc_read_bytes(command, &bytes);
+  if (strlen(input.source) != bytes)
+    redc_fail(command, REDC_EXIT_INPUT, "'%s' is not UTF-8 text: byte %zu is zero", input.path,
+              strlen(input.source));
+  return input;
 }
 
 void redc_write_output(const redc_command *command, const char *path, const void *data,

@@ -2,37 +2,57 @@
 #include "common/command.h"
 
 #include <stdio.h>
-#include <string.h>
 
-static const char help[] = "usage: redc FILE [options]\n"
-                           "Compiles a .red or .rir file, or standard input for -, to PTX.\n\n"
-                           "  -o OUT               write there, not to standard output\n"
-                           "  --emit KIND          write ptx (the default), llvm, ir or header\n";
+static const char help[] =
+    "usage: redc FILE [options]\n"
+    "Compiles a .red or .rir file, or standard input for -, to PTX.\n\n"
+    "  -o OUT               write there, not to standard output\n"
+    "  --emit KIND          write ptx (the default), llvm, ir or header\n"
+    "  --collectives        FILE is LLVM text or bitcode: lower its redc.* calls\n"
+    "  --block X[,Y[,Z]]    with that, the block of kernels that have no reqntid\n";
 
-// Gives the output's path, or null.
-static const char *read_arguments(redc_command *command) {
-  const char *output = NULL, *kind;
+typedef struct {
+  const char *output, *block;
+  bool collectives;
+} request;
+
+static request read_arguments(redc_command *command) {
+  request r = {0};
+  const char *kind;
   while (redc_more_arguments(command)) {
     if (redc_take_value(command, "--emit", &kind))
       redc_set_option(command, "emit", kind);
-    else if (!redc_take_value(command, "-o", &output))
+    else if (redc_take_value(command, "--block", &r.block))
+      redc_set_option(command, "block", r.block);
+    else if (redc_take_flag(command, "--collectives"))
+      r.collectives = true;
+    else if (!redc_take_value(command, "-o", &r.output))
       redc_take_shared(command);
   }
-  return output;
+  if (r.block && !r.collectives)
+    redc_fail(command, REDC_EXIT_USAGE, "--block is for --collectives");
+  return r;
+}
+
+static redc_compilation *compile(const redc_command *command, request r) {
+  size_t bytes;
+  redc_diagnostics input =
+      r.collectives ? redc_read_bytes(command, &bytes) : redc_read_input(command);
+  return r.collectives ? redc_lower_collectives(command->options, input.path, input.source, bytes)
+                       : redc_compile(command->options, input.path, input.source);
 }
 
 int main(int argc, char **argv) {
   (void)argc;
   redc_command command = redc_command_start("redc", help, argv);
-  const char *output_path = read_arguments(&command);
-  redc_diagnostics input = redc_read_input(&command);
-  redc_compilation *compilation = redc_compile(command.options, input.path, input.source);
+  request r = read_arguments(&command);
+  redc_compilation *compilation = compile(&command, r);
   fputs(redc_compilation_trace(compilation), stderr);
   fputs(redc_compilation_explanation(compilation), stderr);
   fputs(redc_compilation_messages(compilation), stderr);
   const char *output = redc_compilation_output(compilation);
   if (output)
-    redc_write_output(&command, output_path, output, strlen(output));
+    redc_write_output(&command, r.output, output, redc_compilation_output_bytes(compilation));
   redc_exit_status status = output ? REDC_EXIT_SUCCESS : REDC_EXIT_INPUT;
   redc_compilation_destroy(compilation);
   redc_command_finish(&command);

@@ -1,0 +1,142 @@
+// redc/ir.h: modules, and pipelines in which the caller's passes stand between ours.
+#include "driver/public_ir.h"
+
+#include "ir/text.h"
+#include "passes/pipeline.h"
+#include "plan/target.h"
+
+#include <string.h>
+
+typedef struct {
+  redc_ir_pass *run;
+  void *data;
+} own_pass;
+
+void *redc_refuse(redc_ir *ir, const char *format, ...) {
+  redc_diagnostics diagnostics = redc_diagnostics_for(ir->arena, ir->path, NULL);
+  redc_text message = redc_text_in(ir->arena);
+  va_list arguments;
+  va_start(arguments, format);
+  redc_append_va(&message, format, arguments);
+  va_end(arguments);
+  redc_error(&diagnostics, (redc_location){0}, "%s", message.chars);
+  redc_deliver_messages(&ir->listener, &diagnostics);
+  return NULL;
+}
+
+static redc_ir *new_handle(const redc_options *options, const char *path) {
+  redc_arena *arena = redc_arena_create();
+  redc_ir *ir = REDC_NEW(arena, redc_ir);
+  ir->arena = arena;
+  ir->path = redc_format(arena, "%s", path);
+  redc_options_on_message(&ir->listener, options->on_message, options->on_message_data);
+  return ir;
+}
+
+redc_ir *redc_ir_create(const redc_options *options) {
+  redc_ir *ir = new_handle(options, "<ir>");
+  ir->module = redc_module_create(ir->arena, options->sm ? options->sm : redc_target_at(0)->sm);
+  ir->module->precise = options->precise;
+  ir->module->batch_invariant = options->batch_invariant;
+  return ir;
+}
+
+// The module keeps its definitions, and outlives the options.
+static redc_options with_own_defines(redc_arena *arena, const redc_options *options) {
+  redc_options copy = *options;
+  copy.defines.items = REDC_ARRAY(arena, const char *, options->defines.count);
+  for (int i = 0; i < options->defines.count; i++)
+    copy.defines.items[i] = redc_format(arena, "%s", options->defines.items[i]);
+  return copy;
+}
+
+redc_ir *redc_ir_read(const redc_options *options, const char *path, const char *text) {
+  redc_ir *ir = new_handle(options, path);
+  ir->source = redc_format(ir->arena, "%s", text);
+  redc_diagnostics diagnostics = redc_diagnostics_for(ir->arena, ir->path, ir->source);
+  redc_options copy = with_own_defines(ir->arena, options);
+  ir->module = redc_read_module(ir->arena, &copy, &diagnostics);
+  redc_deliver_messages(options, &diagnostics);
+  if (ir->module)
+    return ir;
+  redc_ir_destroy(ir);
+  return NULL;
+}
+
+void redc_ir_destroy(redc_ir *ir) {
+  if (!ir)
+    return;
+  redc_arena_destroy(ir->printed);
+  redc_arena_destroy(ir->arena);
+}
+
+const char *redc_ir_print(redc_ir *ir) {
+  redc_arena_destroy(ir->printed);
+  ir->printed = redc_arena_create();
+  redc_text text = redc_text_in(ir->printed);
+  redc_print_module(ir->module, &text);
+  return text.chars;
+}
+
+// ---- Passes ----
+
+const char *redc_ir_default_pipeline(void) {
+  return redc_default_pipeline();
+}
+
+bool redc_ir_add_pass(redc_ir *ir, const char *name, redc_ir_pass *pass, void *data) {
+  if (!*name || name[strcspn(name, ",<>= ")])
+    return redc_refuse(ir, "'%s' cannot stand in a pipeline", name);
+  void **slot = redc_name_slot(ir->arena, &ir->passes, redc_format(ir->arena, "%s", name));
+  if (*slot || !redc_check_pipeline(ir->arena, name))
+    return redc_refuse(ir, "there is already a pass named '%s'", name);
+  *slot = redc_duplicate(ir->arena, &(own_pass){pass, data}, sizeof(own_pass));
+  return true;
+}
+
+// Takes one pass with its options, and the comma after it.
+static const char *take_step(redc_arena *arena, const char **pipeline) {
+  const char *start = *pipeline, *end = start + strcspn(start, ",<");
+  if (*end == '<')
+    end += strcspn(end, ">");
+  end += strcspn(end, ",");
+  *pipeline = *end ? end + 1 + strspn(end + 1, " ") : end;
+  while (end > start && end[-1] == ' ')
+    end--;
+  return redc_format(arena, "%.*s", (int)(end - start), start);
+}
+
+static const own_pass *find_pass(redc_ir *ir, const char *step) {
+  return *redc_name_slot(ir->arena, &ir->passes, step);
+}
+
+static bool check_steps(redc_ir *ir, const char *pipeline) {
+  while (*pipeline) {
+    const char *step = take_step(ir->arena, &pipeline);
+    const char *fault = find_pass(ir, step) ? NULL : redc_check_pipeline(ir->arena, step);
+    if (fault)
+      return redc_refuse(ir, "%s", fault);
+  }
+  return true;
+}
+
+static bool run_step(redc_ir *ir, const char *step, redc_diagnostics *diagnostics) {
+  const own_pass *own = find_pass(ir, step);
+  if (!own)
+    return redc_run_pipeline(ir->module, step, (redc_pass_output){diagnostics, NULL, NULL});
+  if (!own->run(own->data, ir))
+    return redc_error(diagnostics, (redc_location){0}, "the pass '%s' failed", step);
+  if (redc_verify(ir->module, diagnostics))
+    return true;
+  redc_hint(diagnostics, "this was found in the IR after %s", step);
+  return false;
+}
+
+bool redc_ir_run(redc_ir *ir, const char *pipeline) {
+  redc_diagnostics diagnostics = redc_diagnostics_for(ir->arena, ir->path, ir->source);
+  bool succeeded = check_steps(ir, pipeline) && redc_verify(ir->module, &diagnostics);
+  while (succeeded && *pipeline)
+    succeeded = run_step(ir, take_step(ir->arena, &pipeline), &diagnostics);
+  redc_deliver_messages(&ir->listener, &diagnostics);
+  return succeeded;
+}

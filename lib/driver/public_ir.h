@@ -1,0 +1,21 @@
+// The handle behind redc/ir.h: a module, where its messages go, and the caller's passes.
+#ifndef REDC_DRIVER_PUBLIC_IR_H
+#define REDC_DRIVER_PUBLIC_IR_H
+
+#include "driver/driver.h"
+#include "ir/syntax.h"
+#include "redc/ir.h"
+
+struct redc_ir {
+  redc_arena *arena;
+  redc_module *module;
+  const char *path, *source;
+  redc_options listener; // only its message handler is set
+  redc_name_table passes;
+  redc_arena *printed;
+};
+
+// Sends an error to the handler. Gives null.
+void *redc_refuse(redc_ir *ir, const char *format, ...) REDC_PRINTF(2, 3);
+
+#endif

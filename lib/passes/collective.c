@@ -1,0 +1,109 @@
+// Wraps one team op in a launch, and sends it through the passes that lower redc's own kernels.
+//
+//   redc.block.allreduce.add.f32   =>   %r, %owner = team.reduce sum<f32> %value {threads, all}
+#include "passes/collective.h"
+
+#include "passes/passes.h"
+
+#include <string.h>
+
+// The position of the word that starts the text, or -1. Takes the word and its dot.
+static int take_part(const char **text, const char *const *words) {
+  size_t length = strcspn(*text, ".");
+  for (int i = 0; words[i]; i++) {
+    if (strlen(words[i]) == length && !strncmp(*text, words[i], length) && (*text)[length]) {
+      *text += length + 1;
+      return i;
+    }
+  }
+  return -1;
+}
+
+#define TAKE_PART(text, ...) take_part(text, (const char *const[]){__VA_ARGS__, NULL})
+
+const char *redc_read_collective(const char *name, redc_collective *c) {
+  int scope = TAKE_PART(&name, "redc") < 0 ? -1 : TAKE_PART(&name, "warp", "block");
+  int kind = TAKE_PART(&name, "reduce", "allreduce", "inclusive_scan", "exclusive_scan");
+  int reducer = TAKE_PART(&name, "with", "add", "mul", "min", "max", "and", "or", "xor");
+  if (scope < 0)
+    return "the scopes are warp and block";
+  if (kind < 0)
+    return "the kinds are reduce, allreduce, inclusive_scan and exclusive_scan";
+  if (reducer < 0)
+    return "the ops are add, mul, min, max, and, or, xor and with";
+  *c = (redc_collective){.spans_block = scope, .kind = kind, .reducer = reducer};
+  if (!redc_element_named(name, strlen(name), &c->element) ||
+      !redc_reducer_accepts(REDC_REDUCER_MIN, c->element))
+    return "the types are bool, i8 to i64, u8 to u64, f32 and f64";
+  bool accepts = c->reducer == REDC_REDUCER_USER || redc_reducer_accepts(c->reducer, c->element);
+  return accepts ? NULL : "that op does not take that type";
+}
+
+static redc_reducer *reducer_for(redc_module *module, const redc_collective *c) {
+  if (c->reducer != REDC_REDUCER_USER)
+    return redc_builtin(module, c->reducer, c->element);
+  redc_value *identity = redc_constant(module, c->element, c->identity);
+  redc_reducer *reducer = redc_add_reducer(module, "host", REDC_VALUES(identity));
+  redc_builder b = redc_builder_at_end(module, reducer->combine);
+  redc_yield(
+      &b, REDC_VALUES(redc_build(&b, REDC_OP_CALL, identity->type, reducer->combine->arguments)));
+  return reducer;
+}
+
+static redc_value *build_team_op(redc_builder *b, const redc_collective *c, redc_value *value) {
+  redc_reducer *reducer = reducer_for(b->module, c);
+  bool scans = c->kind >= REDC_COLLECTIVE_INCLUSIVE_SCAN;
+  redc_op *op = redc_build_collective(b, scans ? REDC_OP_TEAM_SCAN : REDC_OP_TEAM_REDUCE,
+                                      REDC_ONLY(reducer), REDC_VALUES(value));
+  op->attributes[REDC_ATTR_THREADS] =
+      c->spans_block ? (int)redc_round_up(c->threads, REDC_WARP_SIZE) : REDC_WARP_SIZE;
+  op->attributes[REDC_ATTR_ALL] = c->kind == REDC_COLLECTIVE_ALLREDUCE;
+  op->attributes[REDC_ATTR_INCLUSIVE] = c->kind == REDC_COLLECTIVE_INCLUSIVE_SCAN;
+  return redc_result(op);
+}
+
+static redc_value *declare(redc_builder *b, redc_opcode code, const char *name, redc_type type) {
+  redc_value *value = redc_build(b, code, type, (redc_values){0});
+  value->op->name = name;
+  return value;
+}
+
+// Leaves the cursor in the launch.
+static redc_op *open_launch(redc_builder *b, const redc_collective *c) {
+  redc_enter(b, redc_build_op(b, REDC_OP_VARIANT, (redc_values){0}), 0);
+  redc_op *launch = redc_build_op(b, REDC_OP_LAUNCH, REDC_VALUES(redc_index(b, 1)));
+  launch->name = "";
+  launch->attributes[REDC_ATTR_BLOCK] = c->threads;
+  launch->attributes[REDC_ATTR_OPEN] = c->is_open;
+  launch->attributes[REDC_ATTR_WARP] = (int32_t)c->method;
+  redc_enter(b, launch, 0);
+  return launch;
+}
+
+static void unwrap(redc_module *module, redc_op *loop) {
+  redc_builder b = redc_builder_before(module, loop);
+  while (loop->regions[0]->first)
+    redc_move_before(&b, loop->regions[0]->first);
+  redc_remove(loop);
+}
+
+redc_op *redc_build_host_collective(redc_module *module, const redc_collective *c,
+                                    redc_diagnostics *diagnostics) {
+  module->has_host = true;
+  redc_builder b = redc_builder_at_end(module, redc_add_kernel(module, "collective")->body);
+  redc_value *value = declare(&b, REDC_OP_SCALAR, "value", redc_scalar(c->element));
+  redc_value *result = declare(&b, REDC_OP_OUTPUT, "result", redc_buffer(c->element));
+  redc_op *launch = open_launch(&b, c);
+  // While elide-smem runs, this stands for the host's loop, and keeps the barrier between trips.
+  redc_op *loop = c->repeats
+                      ? redc_open_for(&b, redc_index(&b, 0), redc_index(&b, 2), 1, (redc_values){0})
+                      : NULL;
+  redc_store(&b, result, redc_index(&b, 0), redc_truth(&b, true), build_team_op(&b, c, value));
+
+  redc_pass_output output = {diagnostics, NULL, NULL};
+  if (!redc_run_pipeline(module, "lower-teams,elide-smem,select-warp-reduce", output))
+    return NULL;
+  if (loop)
+    unwrap(module, loop);
+  return redc_run_pipeline(module, "simplify,narrow-indices,simplify", output) ? launch : NULL;
+}

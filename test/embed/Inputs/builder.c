@@ -1,0 +1,81 @@
+// Builds a reducer of its own through redc/ir.h, reads it back, and then misuses the API.
+#include <redc/ir.h>
+#include <stdio.h>
+
+static void show(void *data, bool is_error, int line, int column, const char *text) {
+  printf("[%s %d:%d] %s", is_error ? "error" : "warning", line, column, text);
+}
+
+static redc_op *find_nest(redc_ir *ir) {
+  redc_op *op = redc_region_first(redc_ir_kernel(ir, 0));
+  while (!redc_op_region(op, 0))
+    op = redc_op_next(op);
+  return redc_region_first(redc_op_region(op, 0));
+}
+
+static redc_op *find_reduce(redc_ir *ir) {
+  redc_op *op = redc_region_first(redc_op_region(find_nest(ir), 0));
+  while (!redc_op_reducer(ir, op, 0))
+    op = redc_op_next(op);
+  return op;
+}
+
+static void use_own_reducer(redc_ir *ir) {
+  redc_value *zero = redc_ir_constant(ir, "0");
+  redc_region *combine = redc_ir_add_reducer(ir, "plus", true, &zero, 1);
+  redc_value *sides[] = {redc_region_argument(combine, 0), redc_region_argument(combine, 1)};
+  redc_value *sum = redc_op_result(redc_ir_build(ir, combine, NULL, "add", sides, 2, "i64"), 0);
+  redc_ir_build(ir, combine, NULL, "yield", &sum, 1, NULL);
+  redc_op *reduce = redc_op_set_reducers(ir, find_reduce(ir), "@plus");
+  redc_op *nest = redc_op_set_attributes(ir, find_nest(ir), "threads = 8, warp = shuffle");
+  uint64_t end = 0;
+  redc_value_constant(redc_op_operand(reduce, 1), &end);
+  printf("%s %s: %s %s to %d, %s %s %s\n", redc_ir_kernel_name(ir, 0), redc_op_name(nest),
+         redc_op_reducer(ir, reduce, 0), redc_value_type(ir, redc_op_result(reduce, 0)), (int)end,
+         redc_op_attribute(ir, nest, "threads"), redc_op_attribute(ir, nest, "warp"),
+         redc_op_attribute(ir, nest, "rows") ? "rows" : "no rows");
+}
+
+static bool give_up(void *data, redc_ir *ir) {
+  return false;
+}
+
+static bool erase_reduce(void *data, redc_ir *ir) {
+  redc_op *reduce = find_reduce(ir);
+  redc_op_erase(reduce);
+  redc_op_erase(reduce);
+  return true;
+}
+
+// Gives how many of the calls succeeded.
+static int misuse(redc_ir *ir) {
+  redc_region *kernel = redc_ir_kernel(ir, 0);
+  redc_value *nothing = redc_ir_constant(ir, "1:f33");
+  int count = !!redc_ir_build(ir, kernel, NULL, "neg", &nothing, 1, "f32");
+  count += !!redc_ir_build(ir, kernel, NULL, "frobnicate", NULL, 0, NULL);
+  count += !!redc_ir_build(ir, kernel, NULL, "size", NULL, 0, "i64 i64");
+  count += !!redc_ir_build(ir, kernel, find_nest(ir), "size", NULL, 0, "i64");
+  count += !!redc_op_set_reducers(ir, find_reduce(ir), "@absent");
+  count += !!redc_op_set_attributes(ir, find_nest(ir), "colour = 1");
+  count += redc_ir_add_pass(ir, "simplify", give_up, NULL);
+  redc_ir_add_pass(ir, "give-up", give_up, NULL);
+  redc_ir_add_pass(ir, "erase", erase_reduce, NULL);
+  count += redc_ir_run(ir, "erase,absent");
+  count += redc_ir_run(ir, "simplify, give-up ,plan<vector=1,unroll=1>");
+  return count + redc_ir_run(ir, "erase");
+}
+
+int main(void) {
+  redc_options *options = redc_options_create();
+  redc_options_on_message(options, show, NULL);
+  printf("read: %d\n", !!redc_ir_read(options, "wrong.red", "\nkernel ("));
+  redc_ir *ir = redc_ir_read(
+      options, "k.red", "kernel k(x: i32[4, 99]) -> (y: i32[4]) { y[i] = sum(x[i, j] for j) }");
+  use_own_reducer(ir);
+  fputs(redc_ir_print(ir), stderr);
+  printf("succeeded: %d\n", misuse(ir));
+  redc_compilation_destroy(redc_compile_ir(options, ir));
+  redc_ir_destroy(ir);
+  redc_options_destroy(options);
+  return 0;
+}
