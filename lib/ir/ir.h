@@ -87,6 +87,7 @@ typedef struct {
   X(OPEN, "open")           /* of a launch: passes may take `block` only as a bound */             \
   X(ALL, "all")                                                                                    \
   X(INCLUSIVE, "inclusive")                                                                        \
+  X(RAKED, "raked") /* of a team.scan: one warp should do all of its block's work */               \
   X(EXCLUSIVE, "exclusive")                                                                        \
   X(REVERSE, "reverse")                                                                            \
   X(EXACT, "exact")                                                                                \

@@ -17,6 +17,7 @@ bool redc_is_flag(redc_attribute attribute) {
   case REDC_ATTR_ALL:
   case REDC_ATTR_OPEN:
   case REDC_ATTR_INCLUSIVE:
+  case REDC_ATTR_RAKED:
   case REDC_ATTR_EXCLUSIVE:
   case REDC_ATTR_REVERSE:
   case REDC_ATTR_EXACT:

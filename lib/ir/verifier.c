@@ -35,6 +35,7 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   case REDC_ATTR_EXACT: return true;
   case REDC_ATTR_ALL: return code == REDC_OP_TEAM_REDUCE;
   case REDC_ATTR_OPEN: return code == REDC_OP_LAUNCH;
+  case REDC_ATTR_RAKED:
   case REDC_ATTR_INCLUSIVE: return code == REDC_OP_TEAM_SCAN;
   case REDC_ATTR_EXCLUSIVE: return code == REDC_OP_PREFIX;
   case REDC_ATTR_REVERSE: return code == REDC_OP_PREFIX || code == REDC_OP_TEAM_SCAN;

@@ -9,8 +9,12 @@
 
 enum { VALUE, COMBINE, IDENTITY }; // a call's arguments
 
+// Calls of one collective past these share a function, and so their shared memory.
+enum { MAX_OWN_FUNCTIONS = 4 };
+
 typedef struct {
-  LLVMValueRef call, caller, combine;
+  LLVMValueRef declaration, call, caller, combine, function;
+  int owner; // the site whose function it calls
   redc_collective collective;
   redc_block_shape shape;
   redc_module *module;
@@ -66,27 +70,46 @@ static const char *read_call(const lowering *l, site *s) {
   return s->collective.reducer == REDC_REDUCER_USER ? read_combine(s, type) : NULL;
 }
 
+static bool can_share(const site *a, const site *b) {
+  return a->collective.repeats && b->collective.repeats && a->declaration == b->declaration &&
+         a->combine == b->combine && a->collective.identity == b->collective.identity &&
+         !memcmp(&a->shape, &b->shape, sizeof a->shape);
+}
+
+static bool add_site(lowering *l, site s) {
+  while (s.owner < l->sites.count && !can_share(&s, &l->sites.items[s.owner]))
+    s.owner++;
+  bool shares = s.owner < l->sites.count;
+  if (!shares) {
+    s.module =
+        redc_module_create(l->arena, l->options->sm ? l->options->sm : redc_target_at(0)->sm);
+    s.launch = redc_build_host_collective(s.module, &s.collective, l->diagnostics);
+  }
+  REDC_PUSH(l->arena, l->sites, s);
+  return shares || s.launch;
+}
+
+// `s.owner` is the first site of its declaration.
 static bool lower_call(lowering *l, site s) {
   s.caller = LLVMGetBasicBlockParent(LLVMGetInstructionParent(s.call));
   const char *fault = read_call(l, &s);
   if (fault)
     return redc_error(l->diagnostics, (redc_location){0}, "@%s calls @%s wrongly: %s",
-                      redc_llvm_name(s.caller), redc_llvm_name(LLVMGetCalledValue(s.call)), fault);
+                      redc_llvm_name(s.caller), redc_llvm_name(s.declaration), fault);
   if (!redc_find_block_shape(l->options, s.caller, &s.shape, &l->kernels, l->diagnostics))
     return false;
   s.collective.threads = s.shape.threads;
   s.collective.is_open = !s.shape.extents[0];
-  s.collective.repeats = s.collective.spans_block && redc_may_repeat(l->arena, s.call);
+  s.collective.repeats = !s.collective.spans_block ||
+                         l->sites.count - s.owner >= MAX_OWN_FUNCTIONS ||
+                         redc_may_repeat(l->arena, s.call);
   s.collective.method = l->options->schedule ? REDC_WARP_SHUFFLE : REDC_WARP_BEST;
-  s.module = redc_module_create(l->arena, l->options->sm ? l->options->sm : redc_target_at(0)->sm);
-  s.launch = redc_build_host_collective(s.module, &s.collective, l->diagnostics);
-  REDC_PUSH(l->arena, l->sites, s);
-  return s.launch;
+  return add_site(l, s);
 }
 
 static bool lower_calls_of(lowering *l, LLVMValueRef declaration) {
   const char *name = redc_llvm_name(declaration);
-  site s = {0};
+  site s = {.declaration = declaration, .owner = l->sites.count};
   const char *fault = redc_read_collective(name, &s.collective);
   if (fault)
     return redc_error(l->diagnostics, (redc_location){0}, "@%s is not redc.SCOPE.KIND.OP.TYPE: %s",
@@ -143,7 +166,7 @@ static void set_attributes(redc_emitter *e, LLVMValueRef caller) {
 
 // PTX allows no dots in a name.
 static const char *function_name(redc_arena *arena, const site *s, int number) {
-  char *name = redc_format(arena, "%s_%d", redc_llvm_name(LLVMGetCalledValue(s->call)), number);
+  char *name = redc_format(arena, "%s_%d", redc_llvm_name(s->declaration), number);
   for (char *dot = name; (dot = strchr(dot, '.'));)
     *dot = '_';
   return name;
@@ -168,14 +191,18 @@ static void emit_function(redc_emitter *e, const site *s, int number) {
   LLVMBuildRet(e->builder, operand(e, store, 3));
 }
 
-static void replace_call(const lowering *l, const site *s, int number) {
-  redc_emitter e = redc_start_emitter(s->module, l->module);
-  emit_function(&e, s, number);
-  LLVMValueRef value = LLVMGetOperand(s->call, VALUE);
+static void replace_call(const lowering *l, int number) {
+  site *s = &l->sites.items[number], *owner = &l->sites.items[s->owner];
+  redc_emitter e = redc_start_emitter(owner->module, l->module);
+  if (s == owner) {
+    emit_function(&e, s, number);
+    s->function = e.function;
+  }
+  LLVMValueRef value = LLVMGetOperand(s->call, VALUE), function = owner->function;
   LLVMPositionBuilderBefore(e.builder, s->call);
   LLVMSetCurrentDebugLocation2(e.builder, LLVMInstructionGetDebugLoc(s->call));
-  LLVMReplaceAllUsesWith(s->call, LLVMBuildCall2(e.builder, LLVMGlobalGetValueType(e.function),
-                                                 e.function, &value, 1, ""));
+  LLVMReplaceAllUsesWith(s->call, LLVMBuildCall2(e.builder, LLVMGlobalGetValueType(function),
+                                                 function, &value, 1, ""));
   LLVMInstructionEraseFromParent(s->call);
   redc_finish_emitter(&e);
 }
@@ -194,7 +221,7 @@ bool redc_replace_collectives(const redc_options *options, LLVMModuleRef module,
         !lower_calls_of(&l, f))
       return false;
   for (int i = 0; i < l.sites.count; i++)
-    replace_call(&l, &l.sites.items[i], i);
+    replace_call(&l, i);
   for (int i = 0; i < l.declarations.count; i++)
     LLVMDeleteFunction(l.declarations.items[i]);
   for (int i = 0; i < l.kernels.count; i++)

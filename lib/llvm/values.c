@@ -73,6 +73,12 @@ LLVMValueRef redc_from_words(redc_emitter *e, redc_type type, redc_words words) 
 }
 
 static LLVMValueRef join_words(redc_emitter *e, LLVMValueRef low, LLVMValueRef high) {
+  if (e->thread) { // a host's optimiser would take a shift and an `or` apart, and repeat additions
+    LLVMValueRef pair = LLVMGetPoison(LLVMVectorType(integer_type(e, 32), 2));
+    pair = LLVMBuildInsertElement(e->builder, pair, low, word(e, 0), "");
+    return reinterpret(e, LLVMBuildInsertElement(e->builder, pair, high, word(e, 1), ""),
+                       integer_type(e, 64));
+  }
   LLVMValueRef shifted = with_integer(e, LLVMShl, resize(e, high, 64), 32);
   return binary(e, LLVMOr, resize(e, low, 64), shifted);
 }

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { MIN_RAKED_WARPS = 3, MAX_RAKED_WARPS = 8 };
+
 // The position of the word that starts the text, or -1. Takes the word and its dot.
 static int take_part(const char **text, const char *const *words) {
   size_t length = strcspn(*text, ".");
@@ -39,10 +41,11 @@ const char *redc_read_collective(const char *name, redc_collective *c) {
   return accepts ? NULL : "that op does not take that type";
 }
 
-static redc_reducer *reducer_for(redc_module *module, const redc_collective *c) {
+static redc_reducer *reducer_for(redc_module *module, const redc_collective *c,
+                                 redc_element element) {
   if (c->reducer != REDC_REDUCER_USER)
-    return redc_builtin(module, c->reducer, c->element);
-  redc_value *identity = redc_constant(module, c->element, c->identity);
+    return redc_builtin(module, c->reducer, element);
+  redc_value *identity = redc_constant(module, element, c->identity);
   redc_reducer *reducer = redc_add_reducer(module, "host", REDC_VALUES(identity));
   redc_builder b = redc_builder_at_end(module, reducer->combine);
   redc_yield(
@@ -50,16 +53,43 @@ static redc_reducer *reducer_for(redc_module *module, const redc_collective *c) 
   return reducer;
 }
 
+static bool scans(const redc_collective *c) {
+  return c->kind >= REDC_COLLECTIVE_INCLUSIVE_SCAN;
+}
+
 static redc_value *build_team_op(redc_builder *b, const redc_collective *c, redc_value *value) {
-  redc_reducer *reducer = reducer_for(b->module, c);
-  bool scans = c->kind >= REDC_COLLECTIVE_INCLUSIVE_SCAN;
-  redc_op *op = redc_build_collective(b, scans ? REDC_OP_TEAM_SCAN : REDC_OP_TEAM_REDUCE,
+  redc_reducer *reducer = reducer_for(b->module, c, value->type.element);
+  redc_op *op = redc_build_collective(b, scans(c) ? REDC_OP_TEAM_SCAN : REDC_OP_TEAM_REDUCE,
                                       REDC_ONLY(reducer), REDC_VALUES(value));
-  op->attributes[REDC_ATTR_THREADS] =
-      c->spans_block ? (int)redc_round_up(c->threads, REDC_WARP_SIZE) : REDC_WARP_SIZE;
+  int warps = c->spans_block ? (int)redc_ceil_div(c->threads, REDC_WARP_SIZE) : 1;
+  op->attributes[REDC_ATTR_THREADS] = warps * REDC_WARP_SIZE;
   op->attributes[REDC_ATTR_ALL] = c->kind == REDC_COLLECTIVE_ALLREDUCE;
   op->attributes[REDC_ATTR_INCLUSIVE] = c->kind == REDC_COLLECTIVE_INCLUSIVE_SCAN;
+  op->attributes[REDC_ATTR_RAKED] =
+      scans(c) && warps >= MIN_RAKED_WARPS && warps <= MAX_RAKED_WARPS;
   return redc_result(op);
+}
+
+// Narrow integers scan in whole words, which need no extending at each step. A min or max then
+// takes in its own identity, since a word's would not survive narrowing.
+static redc_value *build_result(redc_builder *b, const redc_collective *c, redc_value *value) {
+  if (!scans(c) || c->reducer == REDC_REDUCER_USER || redc_element_bytes(c->element) >= 4 ||
+      c->element == REDC_BOOL)
+    return build_team_op(b, c, value);
+  redc_element word = redc_is_signed(c->element) ? REDC_I32 : REDC_U32;
+  redc_value *result = build_team_op(b, c, redc_cast(b, word, value));
+  redc_reducer *narrow = redc_builtin(b->module, c->reducer, c->element);
+  if (c->kind == REDC_COLLECTIVE_EXCLUSIVE_SCAN)
+    result = redc_binary(b, redc_reducer_op(narrow), result,
+                         redc_cast(b, word, narrow->identity.items[0]));
+  return redc_cast(b, c->element, result);
+}
+
+// Three redux take about half as long as the ten shuffles of a 64-bit sum.
+static redc_warp_method method_for(const redc_collective *c) {
+  bool is_wide_sum =
+      c->reducer == REDC_REDUCER_SUM && (c->element == REDC_I64 || c->element == REDC_U64);
+  return c->method == REDC_WARP_BEST && is_wide_sum ? REDC_WARP_REDUX : c->method;
 }
 
 static redc_value *declare(redc_builder *b, redc_opcode code, const char *name, redc_type type) {
@@ -75,7 +105,7 @@ static redc_op *open_launch(redc_builder *b, const redc_collective *c) {
   launch->name = "";
   launch->attributes[REDC_ATTR_BLOCK] = c->threads;
   launch->attributes[REDC_ATTR_OPEN] = c->is_open;
-  launch->attributes[REDC_ATTR_WARP] = (int32_t)c->method;
+  launch->attributes[REDC_ATTR_WARP] = (int32_t)method_for(c);
   redc_enter(b, launch, 0);
   return launch;
 }
@@ -98,7 +128,7 @@ redc_op *redc_build_host_collective(redc_module *module, const redc_collective *
   redc_op *loop = c->repeats
                       ? redc_open_for(&b, redc_index(&b, 0), redc_index(&b, 2), 1, (redc_values){0})
                       : NULL;
-  redc_store(&b, result, redc_index(&b, 0), redc_truth(&b, true), build_team_op(&b, c, value));
+  redc_store(&b, result, redc_index(&b, 0), redc_truth(&b, true), build_result(&b, c, value));
 
   redc_pass_output output = {diagnostics, NULL, NULL};
   if (!redc_run_pipeline(module, "lower-teams,elide-smem,select-warp-reduce", output))

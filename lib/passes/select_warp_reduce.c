@@ -6,7 +6,8 @@
 //   anything else                               a butterfly of xor shuffles
 //
 // The first three need a whole warp: hardware runs redux once for each mask, so narrower groups
-// shuffle unless the launch says {warp = redux}.
+// shuffle unless the launch says {warp = redux}. Only then does a 64-bit sum use it, in three
+// pieces.
 #include "passes/passes.h"
 #include "passes/short_warps.h"
 
@@ -39,8 +40,7 @@ static redc_opcode redux_for(const redc_reducer *reducer) {
   if (redc_is_float(element))
     return REDC_OP_COUNT;
   switch (reducer->kind) {
-  case REDC_REDUCER_SUM:
-    return redc_element_bytes(element) <= 4 ? REDC_OP_REDUX_ADD : REDC_OP_COUNT;
+  case REDC_REDUCER_SUM: return REDC_OP_REDUX_ADD;
   case REDC_REDUCER_MIN: return REDC_OP_REDUX_MIN;
   case REDC_REDUCER_MAX: return REDC_OP_REDUX_MAX;
   case REDC_REDUCER_AND: return REDC_OP_REDUX_AND;
@@ -72,6 +72,20 @@ static redc_value *redux_in_halves(const selector *s, redc_value *value) {
   return redc_binary(b, REDC_OP_OR, shifted, redc_cast(b, element, redux(s, low)));
 }
 
+// The sums of 32 pieces of 16 bits cannot overflow a word, and that of the high halves may wrap.
+static redc_value *redux_in_pieces(const selector *s, redc_value *value) {
+  redc_builder *b = s->b;
+  redc_value *sum = redc_number(b, value->type.element, 0);
+  for (int shift = 0; shift <= 32; shift += 16) {
+    redc_value *piece = redc_cast(b, REDC_U32, redc_binary_by(b, REDC_OP_SHR, value, shift));
+    piece = redux(s, redc_binary_by(b, REDC_OP_AND, piece, shift < 32 ? UINT16_MAX : UINT32_MAX));
+    sum = redc_binary(
+        b, REDC_OP_ADD,
+        redc_binary_by(b, REDC_OP_SHL, redc_cast(b, value->type.element, piece), shift), sum);
+  }
+  return sum;
+}
+
 static redc_value *in_one_step(const selector *s, redc_value *value) {
   redc_element element = value->type.element;
   redc_reducer_kind kind = s->reducer->kind;
@@ -81,7 +95,7 @@ static redc_value *in_one_step(const selector *s, redc_value *value) {
     return redc_build(s->b, vote, value->type, REDC_VALUES(value, s->members));
   }
   if (redc_element_bytes(element) == 8)
-    return redux_in_halves(s, value);
+    return kind == REDC_REDUCER_SUM ? redux_in_pieces(s, value) : redux_in_halves(s, value);
   return redc_cast(s->b, element, redux(s, redc_cast(s->b, word_like(element), value)));
 }
 
@@ -143,8 +157,10 @@ static redc_values select_one(void *context, redc_builder *b, redc_op *op) {
     redc_error(pass->output.diagnostics, op->location,
                "the schedule cannot be met: there is no redux for %s of %s", s.reducer->name,
                redc_element_name(redc_result(op)->type.element));
-  bool prefers_redux =
-      method == REDC_WARP_REDUX || (method == REDC_WARP_BEST && s.lanes == REDC_WARP_SIZE);
+  bool is_wide_sum =
+      s.reducer->kind == REDC_REDUCER_SUM && redc_type_bytes(redc_result(op)->type) == 8;
+  bool prefers_redux = method == REDC_WARP_REDUX ||
+                       (method == REDC_WARP_BEST && s.lanes == REDC_WARP_SIZE && !is_wide_sum);
   return redc_in_each_warp(b, launch, has_redux && prefers_redux ? by_redux : butterfly, &s,
                            op->operands);
 }

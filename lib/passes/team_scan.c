@@ -126,6 +126,17 @@ static redc_values whole_group(const void *context, redc_warp warp, redc_values 
   return team.lanes > 1 ? from_last_lane(&team, inclusive) : inclusive;
 }
 
+redc_values redc_scan_lower_lanes(const redc_team *team, redc_values fields, bool reverse) {
+  redc_values inclusive = scan_lanes(team, fields, reverse), lower = {0};
+  if (fields.count > 1 || team->reducers.items[0]->kind != REDC_REDUCER_SUM ||
+      redc_is_float(fields.items[0]->type.element))
+    return before_own(&(group_scan){team, reverse}, team->warp, inclusive);
+  // A sum of integers can be undone exactly, which saves a shuffle.
+  REDC_PUSH(team->b->module->arena, lower,
+            redc_binary(team->b, REDC_OP_SUB, inclusive.items[0], fields.items[0]));
+  return lower;
+}
+
 // ---- The block, and beyond ----
 
 static redc_value *ends_group(const redc_team *team) {
@@ -139,6 +150,11 @@ static redc_value *ends_group(const redc_team *team) {
 
 static scanned scan_in_block(const redc_team *team, const redc_op *op, bool reverse) {
   redc_builder *b = team->b;
+  if (redc_is_raked(team, op)) {
+    scanned raked;
+    raked.before = redc_rake(team, op, &raked.total);
+    return raked;
+  }
   group_scan scan = {team, reverse};
   redc_values inclusive = redc_in_each_warp(b, team->launch, up_to_own, &scan,
                                             redc_slice(op->operands, 0, team->identity.count));

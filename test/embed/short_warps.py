@@ -14,6 +14,7 @@ reducer @last_odd 0:i32 (%a, %b) {
 """
 REDUCERS = {"sum<i8>": "i8", "min<i64>": "i64", "sum<i64>": "i64", "@last_odd": "i32"}
 OPS = [("reduce", ""), ("reduce", ", all"), ("scan", ""), ("scan", ", inclusive")]
+OPS += [("scan", ", raked"), ("scan", ", raked, inclusive, reverse")]
 
 
 def team_op(row, reducer, element, threads, op, flag):
@@ -67,3 +68,10 @@ for size in [1, 5, 32, 33, 127, 200, 300, 1023]:
         assert "team." not in lowered and "warp.reduce" not in lowered
         found = simulate(lowered.replace(f"block = {bound}", f"block = {size}"))
         assert found == wanted, f"{size} threads{flag}"
+
+# A 64-bit sum in three redux.
+REDUCERS = {"sum<i64>": "i64"}
+text = module(127, 127, ", warp = redux")
+lowered = run("redc-opt", "-", f"--passes={PASSES}", text=text)
+assert "redux.add" in lowered and "shuffle.xor" not in lowered
+assert simulate(lowered) == simulate(text)

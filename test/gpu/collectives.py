@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 BIN, STEP, FOLDER = Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
-SHAPES = [(1, 1, 1), (7, 1, 1), (32, 1, 1), (33, 1, 1), (127, 1, 1), (256, 1, 1), (1000, 1, 1)]
-SHAPES += [(1024, 1, 1), (8, 5, 1), (16, 32, 1), (5, 7, 9)]
+SHAPES = [(1, 1, 1), (7, 1, 1), (32, 1, 1), (33, 1, 1), (127, 1, 1), (150, 1, 1), (256, 1, 1)]
+SHAPES += [(1000, 1, 1), (1024, 1, 1), (8, 5, 1), (16, 32, 1), (5, 7, 9)]
 KINDS = ["reduce", "allreduce", "inclusive_scan", "exclusive_scan"]
 CALLS = list(itertools.product(["warp", "block"], KINDS))
 BLOCKS, ONCE, TRIPS = 3, 2, 5
