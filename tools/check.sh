@@ -54,7 +54,8 @@ check_format() {
 # Assertions are on, to tell the analyzer what holds.
 check_tidy() {
   sources -name '*.c' | xargs -0 -n 4 -P "$(nproc)" "clang-tidy$suffix" --quiet -p build \
-    --extra-arg={-UNDEBUG,-I"$PWD",-I"$PWD/lib",-I"$PWD/include"}
+    --extra-arg={-UNDEBUG,-I"$PWD",-I"$PWD/lib",-I"$PWD/include"} \
+    --extra-arg=-isystem"$("llvm-config$suffix" --includedir)"
 }
 
 install_llvm_packages llvm-22-tools clang-format-22 clang-tidy-22

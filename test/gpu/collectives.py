@@ -104,7 +104,9 @@ def build(shape):
     text = 'target triple = "nvptx64-nvidia-cuda"\n' + COMPOSE
     text += "".join(kernel(*case[:3]) for case in CASES)
     block = [f"--block={','.join(map(str, shape))}"] if shape else []
-    text = subprocess.check_output([BIN / "redc", "-", "--collectives", *block], input=text.encode())
+    text = subprocess.check_output(
+        [BIN / "redc", "-", "--collectives", *block], input=text.encode()
+    )
     subprocess.run(["llc", "-O0", "-mcpu=sm_80", "-o", path_of(shape)], input=text, check=True)
 
 

@@ -2,8 +2,8 @@
 #include <redc/ir.h>
 #include <stdio.h>
 
-static void show(void *data, bool is_error, int line, int column, const char *text) {
-  printf("[%s %d:%d] %s", is_error ? "error" : "warning", line, column, text);
+static void show(void *stream, bool is_error, int line, int column, const char *text) {
+  fprintf(stream, "[%s %d:%d] %s", is_error ? "error" : "warning", line, column, text);
 }
 
 static redc_op *find_nest(redc_ir *ir) {
@@ -37,10 +37,12 @@ static void use_own_reducer(redc_ir *ir) {
 }
 
 static bool give_up(void *data, redc_ir *ir) {
+  (void)data, (void)ir;
   return false;
 }
 
 static bool erase_reduce(void *data, redc_ir *ir) {
+  (void)data;
   redc_op *reduce = find_reduce(ir);
   redc_op_erase(reduce);
   redc_op_erase(reduce);
@@ -67,7 +69,7 @@ static int misuse(redc_ir *ir) {
 
 int main(void) {
   redc_options *options = redc_options_create();
-  redc_options_on_message(options, show, NULL);
+  redc_options_on_message(options, show, stdout);
   printf("read: %d\n", !!redc_ir_read(options, "wrong.red", "\nkernel ("));
   redc_ir *ir = redc_ir_read(
       options, "k.red", "kernel k(x: i32[4, 99]) -> (y: i32[4]) { y[i] = sum(x[i, j] for j) }");

@@ -30,7 +30,7 @@ static void finish(redc_compilation *compilation, const char *expected) {
   redc_compilation_destroy(compilation);
 }
 
-static void *compile_each(void *unused) {
+static void *compile_each(void *result) {
   redc_options *options = redc_options_create();
   finish(redc_compile(options, "k.red", source), ".entry k_0");
   finish(redc_compile(options, "wrong.red", "kernel ("), "error:");
@@ -40,7 +40,7 @@ static void *compile_each(void *unused) {
   require(redc_ir_run(ir, "simplify,inline") && strstr(redc_ir_print(ir), "reduce"), "passes");
   redc_ir_destroy(ir);
   redc_options_destroy(options);
-  return NULL;
+  return result;
 }
 
 static void on_threads(void) {
