@@ -71,7 +71,7 @@ static LLVMValueRef hide(redc_emitter *e, LLVMValueRef bits) {
   LLVMTypeRef type = LLVMTypeOf(bits);
   LLVMValueRef zero = redc_call_assembly(e, integer_type(e, 32), "mov.u32 $0, %ctaid.z;", "=r",
                                          (redc_llvm_arguments){0});
-  return binary(e, LLVMAdd, bits, resize(e, zero, LLVMGetIntTypeWidth(type)));
+  return binary(e, LLVMAdd, bits, resize(e, zero, (int)LLVMGetIntTypeWidth(type)));
 }
 
 static LLVMValueRef add_across(redc_emitter *e, const redc_op *op) {

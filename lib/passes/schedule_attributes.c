@@ -12,9 +12,16 @@
   X(BATCH, batch)                                                                                  \
   X(RUN, run)                                                                                      \
   X(STRIDE, strided)                                                                               \
-  X(PARTS, parts) X(RIDER, rider) X(PEEL, peel) X(AHEAD, ahead) X(STASH, stash)                    \
-      X(RESIDENT, resident) X(OCCUPANCY, occupancy) X(STREAM, stream) X(SERIAL, serial)            \
-          X(UTILIZATION, utilization)
+  X(PARTS, parts)                                                                                  \
+  X(RIDER, rider)                                                                                  \
+  X(PEEL, peel)                                                                                    \
+  X(AHEAD, ahead)                                                                                  \
+  X(STASH, stash)                                                                                  \
+  X(RESIDENT, resident)                                                                            \
+  X(OCCUPANCY, occupancy)                                                                          \
+  X(STREAM, stream)                                                                                \
+  X(SERIAL, serial)                                                                                \
+  X(UTILIZATION, utilization)
 
 redc_schedule redc_schedule_from(const int32_t *attributes) {
 #define X(key, field) .field = attributes[REDC_ATTR_##key],

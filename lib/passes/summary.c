@@ -310,8 +310,11 @@ static void describe_scan(redc_module *module, redc_summary *summary, const redc
   redc_problem *problem = &summary->problem;
   redc_facts *facts = &summary->facts;
   REDC_WALK (op, nest->regions[0]) {
-    for (int i = 0; op->code == REDC_OP_PREFIX && i < op->results.count; i++)
+    for (int i = 0; op->code == REDC_OP_PREFIX && i < op->results.count; i++) {
       problem->state_bytes += (int)redc_max(redc_type_bytes(op->results.items[i]->type), 4);
+      problem->team_bytes += redc_type_bytes(op->results.items[i]->type);
+      problem->team_fields++;
+    }
     if (op->code != REDC_OP_STORE || redc_parent_op(op)->code != REDC_OP_MAP ||
         redc_type_bytes(redc_operand(op, 0)->type) <= problem->stored_bytes)
       continue;
