@@ -5,7 +5,8 @@
 # RUN: %{run} %t.columns.red -D M=600 -D N=64 2>&1 | FileCheck %s
 # RUN: %{run} %t.columns.red -D M=600 -D N=64 --schedule warp=shared,blocks=2 2>&1 | FileCheck %s
 # RUN: %{run} %t.rows.red -D M=1 -D N=9000 --schedule warp=shared 2>&1 | FileCheck %s
-# RUN: sed 's/\[j\]/[k, j]/g; s/r0\[k/r0[k in 0..M/; s/for i/for i <= k/; s/i64\[N/i64[M, N/' %t.columns.red > %t.scan.red
+# RUN: sed 's/\[j\]/[k, j]/g; /^r0/s/\[k, /[k in 0..M, /g; s/for i/for i <= k/' %t.columns.red \
+# RUN:   | sed 's/i64\[N/i64[M, N/' > %t.scan.red
 # RUN: %{run} %t.scan.red -D M=600 -D N=64 --schedule warp=shared,blocks=2 2>&1 | FileCheck %s
 # CHECK: so that its partial results fit in shared memory
 # CHECK: ok in the simulator

@@ -1,0 +1,129 @@
+// What the plan's rules share: their constants, and the counts that follow from a partial schedule.
+#ifndef REDC_PLAN_PLANNER_H
+#define REDC_PLAN_PLANNER_H
+
+#include "plan/plan.h"
+#include "support/numbers.h"
+
+enum {
+  FILLING_THREADS = 1024, // on one multiprocessor
+  BYTES_IN_FLIGHT = 64,   // for one thread
+  MAX_SMALL_STATE = 40,   // bytes of accumulators in one thread
+  MAX_UNROLL = 8,
+  RESIDENT_BYTES = 128, // of a row that one thread keeps in registers
+  UNPACKED_VALUES = 32, // the most that it keeps as f32
+  MAX_TEAM = 512,       // in one block, unless a row must be kept
+  SMALL_BLOCK = 256,
+  BLOCKS_PER_SM = 4, // fewer, and a block gets fewer rows
+  PORTABLE_CLUSTER = 8,
+  MAX_RESIDENT_BLOCKS = 16,
+  MAX_PARTIALS = 4096,
+  MIN_PEELED_BYTES = 64, // in shorter rows the ends outweigh the body
+  MIN_PEELED_VECTORS = 8,
+  MAX_PACKED_BYTES = 48, // of rows, for one thread
+  WARP_ROW_BYTES = 384,  // a shorter row gets part of a warp
+  WORD_BYTES = 4,
+  ROWS_PER_PART = 8,
+  MAX_PARTS = 1 << 20,
+  LINE_BYTES = 128,
+  MANY_ROWS = 1 << 16, // what a batch-invariant plan assumes
+};
+
+typedef struct {
+  redc_problem problem;
+  const redc_target *target;
+  redc_schedule *schedule;
+  redc_text *reasons;
+} planner;
+
+REDC_PRINTF(2, 3) static inline void because(const planner *p, const char *format, ...) {
+  if (!p->reasons)
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  redc_append(p->reasons, "  - ");
+  redc_append_va(p->reasons, format, arguments);
+  redc_append(p->reasons, "\n");
+  va_end(arguments);
+}
+
+static inline void choose(int *field, int64_t value) {
+  if (!*field)
+    *field = (int)value;
+}
+
+static inline int widest_vector(const redc_problem *problem) {
+  return REDC_MAX_TILE_BYTES / problem->element_bytes;
+}
+
+static inline int64_t row_bytes(const redc_problem *problem) {
+  return problem->length * problem->element_bytes;
+}
+
+static inline bool has_large_state(const planner *p) {
+  int results = p->schedule->layout == REDC_LAYOUT_COLUMN ? p->schedule->vector : 1;
+  return p->problem.state_bytes * results > MAX_SMALL_STATE;
+}
+
+// Each takes a whole register, so a thread cannot have many bytes of them in flight.
+static inline bool has_narrow_loads(const planner *p) {
+  return p->schedule->layout == REDC_LAYOUT_COLUMN &&
+         p->schedule->vector * p->problem.stream_bytes < WORD_BYTES;
+}
+
+// Half of what the GPU can hold, so that each thread has registers for twice the loads, and half
+// again if its accumulators need as many.
+static inline int64_t threads_to_fill(const planner *p) {
+  int threads = has_large_state(p)    ? FILLING_THREADS / 2
+                : has_narrow_loads(p) ? p->target->resident_threads
+                                      : FILLING_THREADS;
+  return (int64_t)p->target->multiprocessors * threads;
+}
+
+// How many loads of each stream a thread should have in flight.
+static inline int depth(const planner *p) {
+  return (int)redc_clamp(BYTES_IN_FLIGHT / (p->schedule->vector * p->problem.stream_bytes), 1,
+                         2 * (int64_t)MAX_UNROLL);
+}
+
+// Of one row, in trips of one thread.
+static inline int64_t pieces(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  int64_t points = s->layout == REDC_LAYOUT_ROW ? (int64_t)s->vector * s->run : s->run;
+  return s->peel && s->layout == REDC_LAYOUT_ROW ? redc_max(p->problem.length / points, 1)
+                                                 : redc_ceil_div(p->problem.length, points);
+}
+
+static inline int64_t teams(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  int64_t per_thread =
+      s->layout == REDC_LAYOUT_PACKED ? s->vector / redc_gcd(s->vector, s->run) : s->vector;
+  return redc_ceil_div(p->problem.rows, s->layout == REDC_LAYOUT_ROW ? 1 : per_thread);
+}
+
+static inline int64_t trips(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  return redc_ceil_div(pieces(p), (int64_t)s->threads * s->blocks * s->cluster);
+}
+
+static inline int values_in_piece(const planner *p) {
+  return p->schedule->vector * p->schedule->run *
+         (p->problem.stream_bytes / p->problem.element_bytes);
+}
+
+static inline int max_resident_trips(const planner *p) {
+  return (int)redc_clamp((RESIDENT_BYTES + p->schedule->stash) /
+                             (p->schedule->vector * p->schedule->run * p->problem.stream_bytes),
+                         1, UNPACKED_VALUES);
+}
+
+// vectors.c
+bool redc_packs_rows(const planner *p);
+void redc_choose_layout(planner *p);
+
+// teams.c
+int redc_fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most);
+void redc_choose_row_team(planner *p);
+void redc_choose_column_team(planner *p);
+
+#endif

@@ -1,0 +1,177 @@
+// The rules for a team: how many threads share a row, and how many blocks.
+#include "plan/planner.h"
+
+#include <math.h>
+
+// The fewest threads that could keep a row between sweeps, or 0 if a team cannot or need not.
+static int64_t threads_to_keep(const planner *p, int64_t per_block) {
+  int64_t needed = redc_ceil_div(pieces(p), max_resident_trips(p));
+  bool fits = p->problem.length_bounded && needed <= per_block * p->target->max_cluster;
+  return p->problem.rereads && fits ? needed : 0;
+}
+
+// A team near the wanted size whose last trip leaves few lanes idle.
+int redc_fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) {
+  int best = (int)most;
+  double best_cost = INFINITY;
+  for (int team = 1; team <= most; team += team < REDC_WARP_SIZE ? team : REDC_WARP_SIZE) {
+    double slots_per_piece = (double)redc_round_up(count, team) / (double)count;
+    double distance = log2((double)team / (double)wanted);
+    double cost =
+        slots_per_piece + (0.06 * distance * distance) + (redc_is_power_of_two(team) ? 0 : 0.04);
+    if (team >= least && cost < best_cost) {
+      best = team;
+      best_cost = cost;
+    }
+  }
+  return best;
+}
+
+// Threads for one row: each with a full set of loads in flight, or with fewer if the GPU has room.
+static int64_t wanted_threads(const planner *p) {
+  double loads_each = (double)teams(p) * (double)pieces(p) / (double)threads_to_fill(p);
+  // A row of open length may be half as long, and must keep enough in flight even then.
+  bool may_be_half = p->problem.length_varies && p->problem.length_bounded && !p->problem.stores;
+  return redc_ceil_div(pieces(p),
+                       (int64_t)fmin(fmax(loads_each, 2), depth(p) * (may_be_half ? 2 : 1)));
+}
+
+static bool may_use_blocks(const redc_problem *problem) {
+  return !problem->scans && (!problem->reduces || (problem->sweeps == 1 && problem->rows_bounded));
+}
+
+// Shares a row among blocks where one block each would leave the GPU idle. They all run at once.
+static void choose_spread(planner *p, int64_t groups, int64_t block) {
+  redc_schedule *s = p->schedule;
+  int64_t useful = redc_ceil_div(pieces(p), (int64_t)s->threads * depth(p)),
+          room = threads_to_fill(p) / block / groups;
+  int64_t blocks = redc_clamp(redc_min(room, useful), 1, MAX_PARTIALS);
+  // Each cluster must fit in one part of the GPU, so clusters cannot fill all of it at once.
+  int64_t cluster = redc_min(
+      redc_min(useful, redc_power_of_two_down(4 * threads_to_fill(p) / (5 * block * groups))),
+      PORTABLE_CLUSTER);
+  // A cluster combines sooner than the grid. That is worth half the blocks if the launch is brief,
+  // or if the last block would have many results to gather.
+  bool is_worth_it =
+      2 * cluster >= blocks - 1 && (blocks == useful || s->layout == REDC_LAYOUT_COLUMN);
+  bool in_cluster = (p->problem.reduces || p->problem.scans) && p->target->max_cluster > 1 &&
+                    (is_worth_it || !may_use_blocks(&p->problem));
+  if (!s->blocks && !s->cluster) {
+    s->cluster = in_cluster ? (int)cluster : 1;
+    s->blocks = !in_cluster && may_use_blocks(&p->problem) ? (int)blocks : 1;
+    if (s->cluster * s->blocks > 1)
+      because(p, "there are too few rows to fill the GPU, so %d blocks share each",
+              s->cluster * s->blocks);
+  }
+  choose(&s->blocks, 1);
+  choose(&s->cluster, 1);
+}
+
+static void choose_cluster_to_keep(planner *p, int64_t needed, int64_t per_block) {
+  redc_schedule *s = p->schedule;
+  int64_t blocks = redc_ceil_div(needed, per_block);
+  if (blocks <= 1 || s->blocks > 1 || s->cluster || p->target->max_cluster == 1)
+    return;
+  s->cluster = (int)(blocks <= PORTABLE_CLUSTER ? blocks : p->target->max_cluster);
+  because(p, "a row fits in the registers of %d blocks", s->cluster);
+}
+
+// Lanes that read one row side by side: enough to fill sectors, and a whole warp if the row is long
+// enough to pay for its shuffles.
+static int64_t narrowest_team(const planner *p, int64_t count) {
+  const redc_problem *problem = &p->problem;
+  if (problem->stores && count < REDC_WARP_SIZE && !p->schedule->peel &&
+      p->schedule->layout == REDC_LAYOUT_ROW)
+    return redc_power_of_two_up((count + 1) / 2 + (count < MIN_PEELED_VECTORS ? count / 2 : 0));
+  int64_t lanes = row_bytes(problem) >= WARP_ROW_BYTES || problem->scans
+                      ? REDC_WARP_SIZE
+                      : redc_power_of_two_down(row_bytes(problem) / 24);
+  if (p->schedule->vector == widest_vector(problem) && !p->schedule->peel)
+    lanes = redc_max(lanes, redc_gcd(count, REDC_WARP_SIZE));
+  return redc_min(lanes, redc_power_of_two_down(count));
+}
+
+// A row that registers alone cannot hold may fit with each thread's share of shared memory.
+static void choose_stash(planner *p) {
+  redc_schedule *s = p->schedule;
+  bool is_free = !s->threads && !s->rows && !s->unroll && !s->blocks && !s->cluster &&
+                 s->warp != REDC_WARP_SHARED;
+  if (!is_free || p->problem.scans || s->vector < widest_vector(&p->problem) ||
+      threads_to_keep(p, REDC_MAX_BLOCK) ||
+      2 * teams(p) * p->target->max_cluster < p->target->multiprocessors)
+    return;
+  int piece = s->vector * p->problem.stream_bytes;
+  s->stash = ((p->target->shared_bytes / REDC_MAX_BLOCK) - 1) / piece * piece;
+  if (p->problem.state_bytes > MAX_SMALL_STATE / 2 || !threads_to_keep(p, REDC_MAX_BLOCK))
+    s->stash = 0;
+  else
+    because(p, "the row is too long for registers alone, so part of it waits in shared memory");
+}
+
+void redc_choose_row_team(planner *p) {
+  redc_schedule *s = p->schedule;
+  choose_stash(p);
+  int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->rows), wanted = wanted_threads(p);
+  int64_t keepers = threads_to_keep(p, most);
+  // Small blocks mix on a multiprocessor, so that some load while others compute.
+  int64_t per_block =
+      keepers <= (int64_t)PORTABLE_CLUSTER * SMALL_BLOCK / 2 ? SMALL_BLOCK / 2 : SMALL_BLOCK;
+  if (keepers > (s->threads ? s->threads : redc_min(MAX_TEAM, most)))
+    choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(per_block, most));
+  if (s->cluster > 1 && keepers > per_block)
+    choose(&s->threads,
+           redc_min(redc_round_up(redc_ceil_div(keepers, s->cluster), REDC_WARP_SIZE), most));
+  int64_t spread = redc_max(s->cluster, 1) * redc_max(s->blocks, 1),
+          count = redc_ceil_div(pieces(p), spread);
+  int64_t least = redc_max(redc_ceil_div(keepers, spread), narrowest_team(p, count));
+  int64_t unpacked = redc_ceil_div(count * values_in_piece(p), UNPACKED_VALUES);
+  if (keepers && spread == 1 && unpacked <= MAX_TEAM)
+    least = redc_max(least, unpacked);
+  // Combining several fields costs more, so such teams are smaller and make more trips.
+  bool is_costly = (p->problem.fields > 1 || !p->problem.length_bounded) &&
+                   teams(p) * SMALL_BLOCK >= threads_to_fill(p);
+  int64_t limit = is_costly ? SMALL_BLOCK : MAX_TEAM;
+  most = redc_max(redc_min(most, least > limit ? redc_power_of_two_up(least) : limit), 1);
+  choose(&s->threads,
+         redc_fit_team(count,
+                       redc_clamp(redc_ceil_div(wanted, spread), redc_min(least, most), most),
+                       least, most));
+  choose_spread(p, teams(p), redc_max(s->threads, REDC_WARP_SIZE));
+}
+
+void redc_choose_column_team(planner *p) {
+  redc_schedule *s = p->schedule;
+  int64_t wanted =
+      redc_clamp(redc_min(threads_to_fill(p) / teams(p), wanted_threads(p)), 1, INT32_MAX);
+  int64_t line = redc_clamp(
+      redc_power_of_two_up(LINE_BYTES / ((s->strided ? p->problem.interleaved_run : s->vector) *
+                                         p->problem.element_bytes)),
+      1, REDC_WARP_SIZE);
+  bool is_free = !s->threads;
+  int64_t widest = p->problem.rows_bounded
+                       ? redc_ceil_div(p->problem.most_rows, s->strided ? 1 : s->vector)
+                       : line;
+  int64_t across = s->rows ? s->rows : redc_min(redc_power_of_two_up(widest), line);
+  int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1);
+  // Blocks of a cluster exchange every column's fields, so such clusters are kept small.
+  int64_t keepers = threads_to_keep(p, s->strided ? most / 2 : most / 4);
+  choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_max(most / 2, 1));
+  int64_t least = redc_power_of_two_up(redc_ceil_div(keepers, redc_max(s->cluster, 1)));
+  choose(&s->threads, redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted),
+                                                   has_narrow_loads(p) ? most : most / 2),
+                                          least),
+                                 1, most));
+  // A trip of whole runs moves every thread by the same distance.
+  int in_run = s->strided ? p->problem.interleaved_run / s->vector : 0;
+  if (is_free && in_run && s->threads > in_run)
+    s->threads -= s->threads % in_run;
+  if (s->threads > 1) {
+    int64_t limit = redc_power_of_two_down(REDC_MAX_BLOCK / redc_power_of_two_up(s->threads));
+    choose(&s->rows,
+           redc_min(redc_max(across, redc_min(redc_min(SMALL_BLOCK / s->threads, REDC_WARP_SIZE),
+                                              redc_power_of_two_up(teams(p)))),
+                    limit));
+  }
+  int64_t rows = s->rows ? s->rows : SMALL_BLOCK;
+  choose_spread(p, redc_ceil_div(teams(p), rows), redc_max(rows * s->threads, REDC_WARP_SIZE));
+}
