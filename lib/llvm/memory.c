@@ -205,22 +205,22 @@ static LLVMValueRef emit_ticket(redc_emitter *e, operands *list, const redc_op *
   return issue_for_result(e, list, redc_result(op)->type, text, true);
 }
 
-// An inbox is an mbarrier, whose one arrival is its opening.
+// An inbox is an mbarrier. Its one arrival says how many bytes to expect, and is made at the wait:
+// beside the init, which ptxas gives to the whole warp, it would race with that.
 static LLVMValueRef inbox_address(redc_emitter *e, const redc_op *op, int position) {
   return LLVMBuildPtrToInt(e->builder, operand(e, op, position), integer_type(e, 32), "");
 }
 
+#define FIND_FIRST_THREAD                                                                          \
+  "{ .reg .pred %first; .reg .b32 %thread;\n\t"                                                    \
+  "mov.u32 %thread, %tid.x; setp.eq.u32 %first, %thread, 0;\n\t"
+
 static LLVMValueRef emit_inbox_open(redc_emitter *e, operands *list, const redc_op *op) {
   add_argument(e, list, inbox_address(e, op, BUFFER));
-  const char *text =
-      redc_format(e->arena,
-                  "{ .reg .pred %%first; .reg .b32 %%thread;\n\t"
-                  "mov.u32 %%thread, %%tid.x; setp.eq.u32 %%first, %%thread, 0;\n\t"
-                  "@%%first mbarrier.init.shared::cta.b64 [$0], 1;\n\t"
-                  "@%%first mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;\n\t"
-                  "fence.mbarrier_init.release.cluster; }",
-                  op->attributes[REDC_ATTR_BYTES]);
-  return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
+  return issue(e, list, LLVMVoidTypeInContext(e->context),
+               FIND_FIRST_THREAD "@%first mbarrier.init.shared::cta.b64 [$0], 1;\n\t"
+                                 "fence.mbarrier_init.release.cluster; }",
+               true);
 }
 
 static LLVMValueRef emit_inbox_send(redc_emitter *e, operands *list, const redc_op *op) {
@@ -234,13 +234,23 @@ static LLVMValueRef emit_inbox_send(redc_emitter *e, operands *list, const redc_
   return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
 }
 
+static int expected_bytes(const redc_value *inbox) {
+  REDC_WALK (op, inbox->op->parent)
+    if (op->code == REDC_OP_INBOX_OPEN && redc_operand(op, BUFFER) == inbox)
+      return op->attributes[REDC_ATTR_BYTES];
+  return 0;
+}
+
 static LLVMValueRef emit_inbox_wait(redc_emitter *e, operands *list, const redc_op *op) {
   add_argument(e, list, inbox_address(e, op, BUFFER));
-  return issue(e, list, LLVMVoidTypeInContext(e->context),
-               "{ .reg .pred %done;\n\t"
-               "again: mbarrier.try_wait.parity.shared::cta.b64 %done, [$0], 0;\n\t"
-               "@!%done bra again; }",
-               true);
+  const char *text =
+      redc_format(e->arena,
+                  "%s@%%first mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;\n\t"
+                  ".reg .pred %%done;\n\t"
+                  "again: mbarrier.try_wait.parity.shared::cta.b64 %%done, [$0], 0;\n\t"
+                  "@!%%done bra again; }",
+                  FIND_FIRST_THREAD, expected_bytes(redc_operand(op, BUFFER)));
+  return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
 }
 
 // All the words are asked for before any is looked at, so that a try is one trip to memory.
