@@ -119,6 +119,17 @@ static int widest_vector(const redc_problem *problem) {
   return REDC_MAX_TILE_BYTES / problem->element_bytes;
 }
 
+// An index over a dimension of 1 moves nothing, whatever its stride.
+static redc_polynomial without_zeros(redc_facts *facts, redc_polynomial p) {
+  redc_polynomial result = p;
+  for (int i = 0; i < p.count; i++) {
+    redc_value *atom = p.terms[i].atoms[0];
+    if (redc_range_of(facts, atom).low == 0 && redc_range_of(facts, atom).high == 0)
+      result = redc_substitute_atom(facts->arena, result, atom, (redc_polynomial){0});
+  }
+  return result;
+}
+
 static int limit_to_divisor(redc_facts *facts, int vector, redc_value *count) {
   return count ? (int)redc_gcd(vector, redc_divisor(facts, redc_polynomial_of(facts, count)))
                : vector;
@@ -208,6 +219,7 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   if (!by_column && !walk.contiguous)
     return;
   problem->contiguous = by_column ? REDC_LAYOUT_COLUMN : REDC_LAYOUT_ROW;
+  walk.start = without_zeros(facts, walk.start);
   problem->aligned = limit_to_divisor(
       facts, redc_alignment(facts, buffer, walk.start, widest_vector(problem)), walk.period);
   problem->peelable = !walk.period && !walk.descends && streams_align_with_lead(summary, nest);
