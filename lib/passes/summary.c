@@ -11,6 +11,7 @@ enum {
   TYPICAL_ROWS = 4096,
   TYPICAL_COLUMNS = 1 << 16,
   TYPICAL_LENGTH = 4096,
+  TYPICAL_RAGGED_LENGTH = 512,
   TYPICAL_TOTAL = 1 << 24,
   LARGEST_FIRST_CASE = 1 << 20
 };
@@ -277,6 +278,13 @@ static int64_t rows_alike(redc_module *module, redc_facts *facts, const redc_op 
   return alike;
 }
 
+// Finds a ragged row even where it is the only one.
+static bool has_loaded_length(redc_module *module, const redc_op *sweep) {
+  redc_table loaded = redc_table_in(module);
+  redc_add_loaded(&loaded, redc_parent_op(sweep));
+  return redc_get(&loaded, redc_point_count(sweep)) != NULL;
+}
+
 static void describe_sweep(redc_module *module, redc_summary *summary, const redc_op *sweep) {
   redc_problem *problem = &summary->problem;
   int state_bytes = 0;
@@ -292,7 +300,8 @@ static void describe_sweep(redc_module *module, redc_summary *summary, const red
   problem->broadcasts |= redc_is_broadcast(module, sweep);
   problem->ordered |= !redc_all_commute(sweep->reducers);
   problem->scans |= redc_count_ops(sweep, REDC_OP_PREFIX) > 0;
-  problem->ragged |= redc_get(&summary->by_row, redc_point_count(sweep)) != NULL;
+  problem->ragged |= redc_get(&summary->by_row, redc_point_count(sweep)) ||
+                     (problem->batch_invariant && has_loaded_length(module, sweep));
   problem->rows_alike =
       (int)redc_gcd(problem->rows_alike, rows_alike(module, &summary->facts, redc_parent_op(sweep),
                                                     redc_point_count(sweep)));
@@ -367,7 +376,10 @@ static void guess_open_sizes(redc_problem *problem, redc_range rows, redc_range 
   if (!problem->rows_bounded)
     problem->rows = redc_max(TYPICAL_TOTAL / problem->length,
                              redc_max(TYPICAL_ROWS, redc_min(rows.low, TYPICAL_TOTAL) * 4));
-  if (problem->ragged && problem->length_bounded)
+  // The mean length of ragged rows tells how many there are.
+  if (problem->ragged && problem->batch_invariant)
+    problem->length = TYPICAL_RAGGED_LENGTH;
+  else if (problem->ragged && problem->length_bounded)
     problem->length =
         redc_max(problem->length / problem->rows, redc_min(problem->length, REDC_WARP_SIZE));
   problem->length_bounded &= !problem->ragged;

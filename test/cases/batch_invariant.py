@@ -60,6 +60,25 @@ def same_bits_at_launch(source, width):
         yield Run(source, "--batch-invariant", {"x": x[:rows], "w": w}, ["y"], check)
 
 
+def same_bits_of_a_segment(source, columns):
+    """Its neighbours set the mean length, which must not choose its team."""
+    x = rng.normal(size=(6000, *columns)).astype("f4")
+    seen = set()
+
+    def check(found):
+        seen.add(found["y"][0].tobytes())
+        assert len(seen) == 1, "the segment's bits differ from an earlier run's"
+
+    for others, points in [(0, 700), (2, 6000), (40, 800), (40, 6000)]:
+        offsets = np.linspace(700, points, others + 1).astype("i8")
+        inputs = {"x": x[:points], "offsets": np.append(0, offsets)}
+        for sizes in ["", fixed(N=points, S=others + 1)]:
+            yield Run(source, f"--batch-invariant {sizes}", inputs, ["y"], check)
+
+
+SEGMENTS = """kernel k(x: f32[N, 4], offsets: i64[S + 1]) -> (y: f32[S, 4]) {
+  y[s in 0..S, d] = sum(x[j, d] for j in offsets[s]..offsets[s + 1])
+}"""
 COLUMNS = "kernel k(x: f32[N, M]) -> (y: f32[M]) { y[i] = sum(x[j, i] for j) }"
 MIDDLE = "kernel k(x: f32[M, N, 2]) -> (y: f32[M, 2]) { y[i, k] = sum(x[i, j, k] for j) }"
 WEIGHTED = "kernel k(x: f32[M, N], w: f32[N]) -> (y: f32[M]) { y[i] = sum(x[i, j] * w[j] for j) }"
@@ -67,6 +86,8 @@ SCAN = "kernel k(x: f32[M, N]) -> (y: f32[M, N]) { y[i, j] = sum(x[i, k] for k <
 
 
 def cases():
+    yield from same_bits_of_a_segment(example("segment_sum"), [])
+    yield from same_bits_of_a_segment(SEGMENTS, [4])
     yield from same_bits_in(COLUMNS, (1000, 16), 1, "sm_80")
     yield from same_bits_in(COLUMNS, (5000, 8), 1, "sm_90")
     yield from same_bits_in(MIDDLE, (8, 1027, 2), 0, "sm_90")
