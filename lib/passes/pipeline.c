@@ -125,7 +125,7 @@ static const char *read_options(redc_arena *arena, const char **text, int key_co
       return redc_format(arena, "%s takes %s", redc_attribute_name(keys[i]),
                          keys[i] == REDC_ATTR_WARP     ? "redux, shuffle or shared"
                          : keys[i] == REDC_ATTR_LAYOUT ? "row, column or packed"
-                                                       : "a number from 1 to 65536");
+                                                       : "a positive number within its limit");
   } while (take(text, ','));
   return NULL;
 }
