@@ -48,4 +48,6 @@ redc_module *redc_lower_text(redc_compilation *compilation, const redc_options *
 redc_compilation *redc_finish_compilation(redc_compilation *compilation,
                                           const redc_options *options, bool succeeded);
 
+redc_module *redc_empty_module(redc_arena *arena, const redc_options *options);
+
 #endif

@@ -3,7 +3,6 @@
 
 #include "ir/text.h"
 #include "passes/pipeline.h"
-#include "plan/target.h"
 
 #include <string.h>
 
@@ -35,9 +34,7 @@ static redc_ir *new_handle(const redc_options *options, const char *path) {
 
 redc_ir *redc_ir_create(const redc_options *options) {
   redc_ir *ir = new_handle(options, "<ir>");
-  ir->module = redc_module_create(ir->arena, options->sm ? options->sm : redc_target_at(0)->sm);
-  ir->module->precise = options->precise;
-  ir->module->batch_invariant = options->batch_invariant;
+  ir->module = redc_empty_module(ir->arena, options);
   return ir;
 }
 

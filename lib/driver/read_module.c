@@ -9,16 +9,21 @@
 
 static const redc_location whole_file = {0, 0};
 
+redc_module *redc_empty_module(redc_arena *arena, const redc_options *options) {
+  redc_module *module =
+      redc_module_create(arena, options->sm ? options->sm : redc_target_at(0)->sm);
+  module->precise = options->precise;
+  module->batch_invariant = options->batch_invariant;
+  return module;
+}
+
 static redc_module *read_source(redc_arena *arena, const redc_options *options,
                                 redc_diagnostics *diagnostics) {
   redc_program *program =
       redc_check_source(arena, options->defines.items, options->defines.count, diagnostics);
   if (!program)
     return NULL;
-  redc_module *module =
-      redc_module_create(arena, options->sm ? options->sm : redc_target_at(0)->sm);
-  module->precise = options->precise;
-  module->batch_invariant = options->batch_invariant;
+  redc_module *module = redc_empty_module(arena, options);
   return redc_construct_ir(module, program, options->kernel, diagnostics) ? module : NULL;
 }
 

@@ -110,7 +110,7 @@ static bool add_temporary(sim_machine *m, const redc_op *op) {
 }
 
 static bool add_shared(sim_machine *m, const redc_op *launch, const redc_op *op) {
-  int cluster = sim_attribute(launch, REDC_ATTR_CLUSTER);
+  int cluster = redc_attribute_or_one(launch, REDC_ATTR_CLUSTER);
   sim_buffer *buffer =
       add_buffer(m, op, REDC_ARRAY(m->arena, sim_memory, cluster), host_integer(m, op, 0));
   for (int rank = 0; rank < cluster; rank++)

@@ -181,10 +181,6 @@ typedef struct {
   sim_finding *findings; // SIM_FINDINGS of them, by the block that made the access
 } sim_machine;
 
-static inline int sim_attribute(const redc_op *op, redc_attribute attribute) {
-  return op->attributes[attribute] ? op->attributes[attribute] : 1;
-}
-
 static inline bool sim_is_remote(const redc_op *op) {
   return op->code == REDC_OP_STORE_REMOTE || op->code == REDC_OP_INBOX_SEND;
 }

@@ -11,10 +11,6 @@ typedef struct {
   uint64_t count, first, step;
 } permutation;
 
-static uint64_t common_divisor(uint64_t a, uint64_t b) {
-  return b ? common_divisor(b, a % b) : a;
-}
-
 static permutation permute(const sim_machine *m, uint64_t count) {
   if (m->options.order == REDC_ORDER_FORWARD || count == 1)
     return (permutation){count, 0, 1};
@@ -22,7 +18,7 @@ static permutation permute(const sim_machine *m, uint64_t count) {
     return (permutation){count, count - 1, count - 1};
   uint64_t random = (m->options.seed + m->now + 1) * UINT64_C(0x9E3779B97F4A7C15);
   permutation p = {count, (random >> 40) % count, (random >> 16) % count};
-  while (common_divisor(count, p.step) != 1)
+  while (redc_gcd((int64_t)count, (int64_t)p.step) != 1)
     p.step++;
   return p;
 }
@@ -122,7 +118,7 @@ static bool run_warp(sim_machine *m, sim_thread *warp) {
 
 // Until all of its threads wait at one instruction.
 static bool run_threads(sim_machine *m, sim_block *block) {
-  permutation warps = permute(m, (m->block_size + REDC_WARP_SIZE - 1) / REDC_WARP_SIZE);
+  permutation warps = permute(m, (uint64_t)redc_ceil_div(m->block_size, REDC_WARP_SIZE));
   for (uint64_t k = 0; k < warps.count; k++)
     if (!run_warp(m, block->threads + (size_t)nth(warps, k) * REDC_WARP_SIZE))
       return false;
@@ -189,7 +185,7 @@ static const sim_block *absent_block(const sim_machine *m, const sim_block *bloc
 }
 
 static bool pass_team_op(sim_machine *m, sim_block *block, const redc_op *op) {
-  int count = sim_attribute(op, REDC_ATTR_CLUSTER);
+  int count = redc_attribute_or_one(op, REDC_ATTR_CLUSTER);
   sim_block *first = count > 1 ? m->blocks : block;
   if (!redc_sim_meet_teams(m, first, count))
     return false;
@@ -330,7 +326,7 @@ static bool shape_grid(sim_machine *m, const redc_op *op) {
   bool is_nest = op->code == REDC_OP_NEST;
   double grid = count_blocks(m, op);
   m->block_size = is_nest ? 1 : (uint32_t)op->attributes[REDC_ATTR_BLOCK];
-  m->cluster_size = is_nest ? 1 : sim_attribute(op, REDC_ATTR_CLUSTER);
+  m->cluster_size = is_nest ? 1 : redc_attribute_or_one(op, REDC_ATTR_CLUSTER);
   if (grid < 0 || grid * m->block_size > INT32_MAX)
     return redc_error(m->diagnostics, op->location,
                       "the simulator runs from 0 to 2^31 threads at once, not %.0f",

@@ -2,6 +2,7 @@
 // teams. None of these orders memory.
 #include "eval/simulator_machine.h"
 #include "ir/arithmetic.h"
+#include "support/numbers.h"
 
 #include <math.h>
 
@@ -100,9 +101,9 @@ static bool scan(const team *g, const uint64_t *earlier) {
 // ---- Teams across blocks ----
 
 static int team_count(const sim_machine *m, const redc_op *op) {
-  int stride = sim_attribute(op, REDC_ATTR_STRIDE);
-  int span = sim_attribute(op, REDC_ATTR_THREADS) * stride;
-  return ((int)m->block_size + span - 1) / span * stride;
+  int stride = redc_attribute_or_one(op, REDC_ATTR_STRIDE);
+  int span = redc_attribute_or_one(op, REDC_ATTR_THREADS) * stride;
+  return (int)redc_ceil_div(m->block_size, span) * stride;
 }
 
 static bool open_exchange(sim_machine *m, sim_instruction *i) {
@@ -202,8 +203,8 @@ bool redc_sim_check_exchanges(sim_machine *m) {
 
 bool redc_sim_meet_teams(sim_machine *m, sim_block *blocks, int block_count) {
   sim_instruction *i = blocks->threads->next;
-  int threads = sim_attribute(i->op, REDC_ATTR_THREADS), size = (int)m->block_size;
-  int stride = sim_attribute(i->op, REDC_ATTR_STRIDE);
+  int threads = redc_attribute_or_one(i->op, REDC_ATTR_THREADS), size = (int)m->block_size;
+  int stride = redc_attribute_or_one(i->op, REDC_ATTR_STRIDE);
   bool spans_blocks = i->op->attributes[REDC_ATTR_BLOCKS] > 1, is_last = true;
   if (i->op->code == REDC_OP_TEAM_TURN)
     return take_turn(m, blocks->threads);
@@ -216,7 +217,7 @@ bool redc_sim_meet_teams(sim_machine *m, sim_block *blocks, int block_count) {
     int first = number / stride * stride * threads + number % stride;
     if (first >= size)
       break;
-    int present = (size - first + stride - 1) / stride;
+    int present = (int)redc_ceil_div(size - first, stride);
     team g = {m, i, blocks->threads + first, present < threads ? present : threads, stride, 0};
     g.count = g.per_block * block_count;
     if (scans) {
@@ -239,10 +240,10 @@ bool redc_sim_meet_teams(sim_machine *m, sim_block *blocks, int block_count) {
 
 static bool reduce_lanes(sim_machine *m, sim_thread *warp, int present) {
   sim_instruction *i = warp->next;
-  int lanes = sim_attribute(i->op, REDC_ATTR_LANES),
-      stride = sim_attribute(i->op, REDC_ATTR_STRIDE);
+  int lanes = redc_attribute_or_one(i->op, REDC_ATTR_LANES),
+      stride = redc_attribute_or_one(i->op, REDC_ATTR_STRIDE);
   for (int first = 0; first < present; first++) {
-    int count = (present - first + stride - 1) / stride;
+    int count = (int)redc_ceil_div(present - first, stride);
     team g = {m, i, warp + first, lanes, stride, count < lanes ? count : lanes};
     if (first / stride % lanes)
       continue;

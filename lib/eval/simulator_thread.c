@@ -42,10 +42,11 @@ static uint64_t place(const sim_machine *m, const sim_thread *t, const redc_op *
     return t->id / m->block_size;
   if (op->code == REDC_OP_BLOCK_SIZE)
     return m->block_size;
-  int thread = (int)(t - t->block->threads), stride = sim_attribute(op, REDC_ATTR_STRIDE);
+  int thread = (int)(t - t->block->threads), stride = redc_attribute_or_one(op, REDC_ATTR_STRIDE);
   if (op->code == REDC_OP_THREAD)
     return (uint64_t)thread;
-  int group = thread / (sim_attribute(op, REDC_ATTR_LANES) * stride) * stride + thread % stride;
+  int group =
+      thread / (redc_attribute_or_one(op, REDC_ATTR_LANES) * stride) * stride + thread % stride;
   return (uint64_t)group;
 }
 

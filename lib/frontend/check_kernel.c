@@ -186,7 +186,6 @@ static bool has_f64(const redc_checker *c, redc_argument_syntaxes arguments) {
 static void check_signature(redc_checker *c, const redc_declaration *declaration) {
   redc_argument_syntaxes inputs = declaration->inputs, outputs = declaration->outputs;
   c->default_float = has_f64(c, inputs) || has_f64(c, outputs) ? REDC_F64 : REDC_F32;
-  c->kernel->default_float = c->default_float;
   for (int i = 0; i < inputs.count && !redc_has_too_many_errors(c->diagnostics); i++)
     check_argument(c, &inputs.items[i], REDC_ROLE_INPUT);
   for (int i = 0; i < outputs.count && !redc_has_too_many_errors(c->diagnostics); i++)

@@ -121,14 +121,6 @@ static bool suggest_known_name(redc_checker *c, const char *name) {
   return redc_suggest_spelling(c, &spelling);
 }
 
-static bool is_field(const redc_checker *c, const char *name) {
-  for (int i = 0; c->reducer && i < c->reducer->fields.count; i++) {
-    if (!strcmp(c->reducer->fields.items[i].name, name))
-      return true;
-  }
-  return false;
-}
-
 static bool is_newly_unknown(redc_checker *c, const char *name) {
   for (int i = 0; i < c->unknown_names.count; i++) {
     if (!strcmp(c->unknown_names.items[i], name))
@@ -144,7 +136,7 @@ void redc_refuse_unknown(redc_checker *c, redc_name name, bool is_subscript) {
   if (!is_newly_unknown(c, text))
     return;
   int line = line_that_defines(c, text);
-  if (is_field(c, text)) {
+  if (c->reducer && redc_find_field(c->reducer, text)) {
     redc_error(diagnostics, name.location, "the field '%s' has not been set yet", text);
     redc_hint(diagnostics, "the partial results are left.%s and right.%s", text, text);
   } else if (line) {

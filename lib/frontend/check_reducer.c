@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static redc_field *find_field(const redc_user_reducer *reducer, const char *name) {
+redc_field *redc_find_field(const redc_user_reducer *reducer, const char *name) {
   for (int i = 0; i < reducer->fields.count; i++) {
     if (!strcmp(reducer->fields.items[i].name, name))
       return &reducer->fields.items[i];
@@ -15,7 +15,7 @@ static bool check_field(redc_checker *c, const redc_argument_syntax *syntax,
                         redc_user_reducer *reducer) {
   redc_name name = syntax->name;
   redc_field field = {.name = name.text, .line = -1};
-  if (find_field(reducer, name.text))
+  if (redc_find_field(reducer, name.text))
     return redc_error(c->diagnostics, name.location, "the field '%s' is listed twice", name.text);
   if (syntax->has_brackets || !syntax->value) {
     redc_error(c->diagnostics, name.location, "a field is one element with an identity");
@@ -54,7 +54,7 @@ static bool check_line(redc_checker *c, const redc_line *line) {
     return !line->is_broken &&
            redc_error(c->diagnostics, line->location, "each line of a reducer is 'name = value'");
   redc_name name = line->targets.items[0].name;
-  redc_field *field = find_field(reducer, name.text);
+  redc_field *field = redc_find_field(reducer, name.text);
   redc_expr *value = line->is_broken ? NULL : redc_check_expression(c, line->value);
   value = field ? redc_convert(c, value, field->element) : redc_settle(c, value);
   if (value && !field && value->type != REDC_BOOL)
@@ -94,7 +94,6 @@ static bool check_lines(redc_checker *c, const redc_declaration *declaration) {
 const redc_user_reducer *redc_check_reducer(redc_checker *c, const redc_declaration *declaration) {
   redc_user_reducer *reducer = REDC_NEW(c->arena, redc_user_reducer);
   reducer->name = declaration->name.text;
-  reducer->id = c->program->reducers.count;
   reducer->commutative = declaration->commutative;
   if (!check_fields(c, declaration, reducer))
     return NULL;

@@ -185,4 +185,6 @@ const redc_define *redc_use_define(redc_checker *c, const char *name);
 // The constant that a define's value comes to. Null, with nothing reported, if it is none.
 redc_expr *redc_evaluate_define(redc_checker *c, const redc_define *define);
 
+redc_field *redc_find_field(const redc_user_reducer *reducer, const char *name);
+
 #endif

@@ -83,7 +83,6 @@ typedef struct {
 // is the value of lines[i].
 typedef struct {
   const char *name;
-  int id; // its place in the program's `reducers`
   bool commutative;
   REDC_LIST(redc_field) fields;
   redc_exprs lines;
@@ -199,7 +198,6 @@ typedef struct {
   REDC_LIST(redc_requirement) requirements;
   REDC_LIST(redc_statement *) statements;
   int index_count;
-  redc_element default_float;
 } redc_checked_kernel;
 
 struct redc_program {

@@ -147,3 +147,22 @@ redc_op *redc_open_for(redc_builder *b, redc_value *begin, redc_value *end, int6
 redc_op *redc_open_if(redc_builder *b, redc_value *condition) {
   return open_with_indices(b, REDC_OP_IF, REDC_VALUES(condition), 0);
 }
+
+// ---- Indices ----
+
+redc_value *redc_divide_up(redc_builder *b, redc_value *a, int64_t divisor) {
+  return redc_binary_by(b, REDC_OP_FLOORDIV, redc_binary_by(b, REDC_OP_ADD, a, divisor - 1),
+                        divisor);
+}
+
+redc_value *redc_multiply_add(redc_builder *b, redc_value *a, redc_value *scale, redc_value *c) {
+  return redc_binary(b, REDC_OP_ADD, redc_binary(b, REDC_OP_MUL, a, scale), c);
+}
+
+redc_value *redc_thread_number(redc_builder *b) {
+  return redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+}
+
+redc_value *redc_block_number(redc_builder *b) {
+  return redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
+}

@@ -51,4 +51,11 @@ redc_op *redc_open_for(redc_builder *b, redc_value *begin, redc_value *end, int6
                        redc_values initial);
 redc_op *redc_open_if(redc_builder *b, redc_value *condition);
 
+// ---- Indices ----
+
+redc_value *redc_divide_up(redc_builder *b, redc_value *a, int64_t divisor);
+redc_value *redc_multiply_add(redc_builder *b, redc_value *a, redc_value *scale, redc_value *c);
+redc_value *redc_thread_number(redc_builder *b);
+redc_value *redc_block_number(redc_builder *b);
+
 #endif

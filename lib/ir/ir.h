@@ -236,6 +236,10 @@ static inline redc_value *redc_operand(const redc_op *op, int position) {
   return op->operands.items[position];
 }
 
+static inline int redc_attribute_or_one(const redc_op *op, redc_attribute attribute) {
+  return op->attributes[attribute] ? op->attributes[attribute] : 1;
+}
+
 static inline redc_value *redc_result(const redc_op *op) {
   return op->results.items[0];
 }

@@ -189,7 +189,7 @@ static bool check_shared(redc_verifier *v, const redc_op *op) {
   if (!redc_is_constant(count) || !count->bits || count->bits > INT32_MAX)
     return redc_reject(v, "needs a constant, positive element count below 2^31");
   int64_t bytes = (int64_t)count->bits * redc_element_bytes(redc_result(op)->type.element);
-  v->shared_bytes += (bytes + REDC_MAX_TILE_BYTES - 1) / REDC_MAX_TILE_BYTES * REDC_MAX_TILE_BYTES;
+  v->shared_bytes += redc_round_up(bytes, REDC_MAX_TILE_BYTES);
   if (v->shared_bytes > v->target->shared_bytes)
     return redc_reject(v, "brings the block to %" PRId64 " bytes, and sm_%d allows %d",
                        v->shared_bytes, v->target->sm, v->target->shared_bytes);
@@ -375,13 +375,11 @@ static bool check_call(redc_verifier *v, const redc_op *op) {
 
 // ---- Threads together ----
 
-static int at_least_one(const redc_op *op, redc_attribute attribute) {
-  return op->attributes[attribute] ? op->attributes[attribute] : 1;
-}
-
 static bool check_team(redc_verifier *v, const redc_op *op) {
-  int span = at_least_one(op, REDC_ATTR_THREADS) * at_least_one(op, REDC_ATTR_STRIDE);
-  int block = v->launch->attributes[REDC_ATTR_BLOCK], cluster = at_least_one(op, REDC_ATTR_CLUSTER);
+  int span =
+      redc_attribute_or_one(op, REDC_ATTR_THREADS) * redc_attribute_or_one(op, REDC_ATTR_STRIDE);
+  int block = v->launch->attributes[REDC_ATTR_BLOCK],
+      cluster = redc_attribute_or_one(op, REDC_ATTR_CLUSTER);
   if (span > redc_round_up(block, REDC_WARP_SIZE))
     return redc_reject(v, "spans %d threads of a block of %d", span, block);
   if (cluster > 1 && cluster != v->launch->attributes[REDC_ATTR_CLUSTER])
@@ -406,7 +404,8 @@ static bool check_team_scan(redc_verifier *v, const redc_op *op) {
 }
 
 static bool check_lanes(redc_verifier *v, const redc_op *op) {
-  int span = at_least_one(op, REDC_ATTR_LANES) * at_least_one(op, REDC_ATTR_STRIDE);
+  int span =
+      redc_attribute_or_one(op, REDC_ATTR_LANES) * redc_attribute_or_one(op, REDC_ATTR_STRIDE);
   return REDC_WARP_SIZE % span == 0 ||
          redc_reject(v, "needs lanes and a stride that are powers of two, within one warp");
 }

@@ -3,6 +3,7 @@
 #include "ir/verifier.h"
 
 #include "ir/text.h"
+#include "support/numbers.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -17,10 +18,6 @@ bool redc_reject(redc_verifier *v, const char *format, ...) {
   va_end(arguments);
   return redc_error(v->diagnostics, v->op->location, "'%s' %s", redc_info(v->op->code)->spelling,
                     message.chars);
-}
-
-static bool is_power_of_two(int number) {
-  return !(number & (number - 1));
 }
 
 // ---- Attributes ----
@@ -88,7 +85,7 @@ static bool check_attribute(redc_verifier *v, redc_attribute attribute, int valu
     return redc_reject(v, "has %s = %d, and sm_%d allows 1 to %d", name, value, v->target->sm,
                        limit);
   if ((attribute == REDC_ATTR_VECTOR || v->op->code == REDC_OP_GUARD_ALIGNED) &&
-      !is_power_of_two(value))
+      !redc_is_power_of_two(value))
     return redc_reject(v, "has %s = %d, which is not a power of two", name, value);
   return true;
 }
@@ -104,7 +101,7 @@ static bool check_attributes(redc_verifier *v) {
 // ---- Values ----
 
 static bool is_well_formed(redc_type type) {
-  return type.element < REDC_ELEMENT_COUNT && type.slots && is_power_of_two(type.slots) &&
+  return type.element < REDC_ELEMENT_COUNT && redc_is_power_of_two(type.slots) &&
          redc_type_bytes(type) <= REDC_MAX_TILE_BYTES && !(type.is_buffer && type.slots > 1);
 }
 

@@ -1,6 +1,7 @@
 // What the emitter and the manifest must agree on: the names of entries, and shared memory's
 // layout.
 #include "manifest/manifest.h"
+#include "support/numbers.h"
 
 const char *redc_entry_name(redc_arena *arena, const redc_kernel *kernel, const redc_op *launch) {
   int position = 0;
@@ -18,7 +19,7 @@ static int64_t shared_bytes_before(const redc_region *body, const redc_op *end) 
     uint64_t count = redc_operand(op, 0)->bits;
     bytes += (int64_t)(count < INT32_MAX ? count : INT32_MAX) *
              redc_element_bytes(redc_result(op)->type.element);
-    bytes = (bytes + REDC_SHARED_ALIGNMENT - 1) / REDC_SHARED_ALIGNMENT * REDC_SHARED_ALIGNMENT;
+    bytes = redc_round_up(bytes, REDC_SHARED_ALIGNMENT);
   }
   return bytes;
 }

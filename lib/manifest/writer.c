@@ -218,7 +218,7 @@ static void write_workspace(writer *w, const redc_op *op) {
 }
 
 static void write_launch(writer *w, const redc_op *op) {
-  int cluster = op->attributes[REDC_ATTR_CLUSTER] ? op->attributes[REDC_ATTR_CLUSTER] : 1;
+  int cluster = redc_attribute_or_one(op, REDC_ATTR_CLUSTER);
   int64_t shared = redc_shared_is_dynamic(op) ? redc_shared_bytes(op) : 0;
   const char *grid = use(w, op, redc_operand(op, 0)).text;
   redc_append(w->text, "%slaunch %s grid %s block %d cluster %d dynamic_shared %" PRId64, w->indent,

@@ -43,8 +43,7 @@ void redc_assign_workspace(redc_pass *pass, redc_op *variant) {
     redc_push_all(pass->module, &op->operands, REDC_VALUES(offset, count));
     redc_value *bytes =
         redc_binary_by(&b, REDC_OP_MUL, count, redc_element_bytes(redc_result(op)->type.element));
-    redc_value *units = redc_binary_by(
-        &b, REDC_OP_FLOORDIV, redc_binary_by(&b, REDC_OP_ADD, bytes, ALIGNMENT - 1), ALIGNMENT);
+    redc_value *units = redc_divide_up(&b, bytes, ALIGNMENT);
     offset =
         redc_binary(&b, REDC_OP_ADD, offset, redc_binary_by(&b, REDC_OP_MUL, units, ALIGNMENT));
   }

@@ -120,7 +120,7 @@ static shares share_out(const binner *n, redc_builder *b) {
 }
 
 static redc_value *own_entry(redc_builder *b, shares s, redc_value *thread) {
-  redc_value *block = redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *block = redc_block_number(b);
   redc_value *turn = redc_binary(b, REDC_OP_FLOORDIV, thread, s.run);
   redc_value *run = redc_binary(b, REDC_OP_ADD, redc_binary(b, REDC_OP_MUL, turn, s.grid), block);
   redc_value *first = redc_binary(b, REDC_OP_MUL, run, s.run);
@@ -317,7 +317,7 @@ static void build_launch(binner *n) {
   n->launch->name = n->nest->name;
   n->launch->attributes[REDC_ATTR_BLOCK] = n->plan.block;
   redc_enter(b, n->launch, 0);
-  redc_value *thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *thread = redc_thread_number(b);
   redc_value *entry = own_entry(b, s, thread);
   redc_value *takes_one = redc_binary(b, REDC_OP_LT, thread, s.per_block);
   redc_value *exists =

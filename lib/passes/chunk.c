@@ -320,8 +320,7 @@ static redc_values reduce_around_chunks(const chunker *c, redc_builder *b, const
   redc_table mapping = redc_table_in(c->module);
   redc_value *length = redc_result(c->bin), *uses_chunks = is_long(c, b, length);
   redc_value *end = redc_binary(b, REDC_OP_ADD, c->start, length);
-  redc_value *first = redc_binary_by(b, REDC_OP_FLOORDIV,
-                                     redc_binary_by(b, REDC_OP_ADD, c->start, chunk - 1), chunk);
+  redc_value *first = redc_divide_up(b, c->start, chunk);
   redc_value *last = redc_binary_by(b, REDC_OP_FLOORDIV, end, chunk);
 
   redc_value *to_first =

@@ -66,10 +66,6 @@ static bool choose_parts(factoring *f, const redc_pass *pass, redc_summary *summ
   return f->parts->bits > 1;
 }
 
-static redc_value *multiply_add(redc_builder *b, redc_value *a, redc_value *scale, redc_value *c) {
-  return redc_binary(b, REDC_OP_ADD, redc_binary(b, REDC_OP_MUL, a, scale), c);
-}
-
 static redc_op *open_reduce_like(redc_builder *b, const redc_op *reduce, redc_value *count) {
   redc_op *copy = redc_build_like(b, reduce, REDC_VALUES(redc_index(b, 0), count));
   redc_enter(b, copy, 0);
@@ -104,7 +100,7 @@ static redc_op *build_first_nest(factoring *f, redc_value *rounds) {
       redc_clone_op(&b, &mapping, op);
 
   redc_value *round = redc_indices(open_reduce_like(&b, f->reduce, rounds)).items[0];
-  redc_value *point = multiply_add(&b, round, f->parts, f->part_is_faster ? fast : slow);
+  redc_value *point = redc_multiply_add(&b, round, f->parts, f->part_is_faster ? fast : slow);
   redc_values results = redc_yield(&b, fields_at(f, &b, &mapping, point, f->rounds_up));
   for (int i = 0; i < results.count; i++) {
     REDC_PUSH(f->module->arena, f->temporaries,
@@ -120,8 +116,9 @@ static void reduce_the_parts(factoring *f, redc_value *rounds) {
   redc_builder b = redc_builder_before(f->module, f->reduce);
   redc_value *row = redc_indices(f->nest).items[0],
              *part = redc_indices(open_reduce_like(&b, f->reduce, f->parts)).items[0];
-  redc_value *new_row = f->part_is_faster ? multiply_add(&b, row, f->parts, part)
-                                          : multiply_add(&b, part, redc_point_count(f->nest), row);
+  redc_value *new_row = f->part_is_faster
+                            ? redc_multiply_add(&b, row, f->parts, part)
+                            : redc_multiply_add(&b, part, redc_point_count(f->nest), row);
   redc_values fields = {0};
   for (int i = 0; i < f->temporaries.count; i++)
     REDC_PUSH(f->module->arena, fields,
@@ -129,7 +126,7 @@ static void reduce_the_parts(factoring *f, redc_value *rounds) {
   // The points after the last whole round are fewer than the parts, so each part takes at most one.
   if (!f->rounds_up && !f->is_exact) {
     redc_table mapping = redc_table_in(f->module);
-    redc_value *point = multiply_add(&b, rounds, f->parts, part);
+    redc_value *point = redc_multiply_add(&b, rounds, f->parts, part);
     fields = redc_combine(&b, f->reduce->reducers, fields, fields_at(f, &b, &mapping, point, true));
   }
   redc_table replacements = redc_table_in(f->module);
@@ -171,9 +168,7 @@ static bool factor_as_rider(factoring *f, const redc_pass *pass, const redc_summ
   f->parts = redc_constant(f->module, REDC_I64, (uint64_t)schedule.parts);
   f->rounds_up = true;
   redc_builder b = redc_builder_before(f->module, f->nest);
-  redc_value *rounds = redc_binary(
-      &b, REDC_OP_FLOORDIV,
-      redc_binary_by(&b, REDC_OP_ADD, redc_point_count(host), schedule.parts - 1), f->parts);
+  redc_value *rounds = redc_divide_up(&b, redc_point_count(host), schedule.parts);
   redc_builder before_rider = redc_builder_before(f->module, build_first_nest(f, rounds));
   redc_move_before(&before_rider, host);
   redc_set_schedule(host, &schedule);

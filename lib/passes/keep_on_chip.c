@@ -42,9 +42,7 @@ static void stash(keeper *k, kept *row, const redc_op *repeat) {
          (after_loads->code == REDC_OP_LOAD || after_loads->code == REDC_OP_ADD))
     after_loads = after_loads->next;
   redc_builder b = redc_builder_before(k->module, after_loads);
-  row->slot = redc_binary_by(
-      &b, REDC_OP_MUL, redc_build(&b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0}),
-      type.slots);
+  row->slot = redc_binary_by(&b, REDC_OP_MUL, redc_thread_number(&b), type.slots);
   redc_store(&b, row->buffer, row->slot, redc_truth(&b, true), row->latest);
   k->stash_left -= redc_type_bytes(type);
 }

@@ -8,11 +8,6 @@ static redc_value *scale_and_add(redc_builder *b, redc_value *a, int64_t scale, 
   return redc_binary(b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, a, scale), c);
 }
 
-static redc_value *divide_up(redc_builder *b, redc_value *a, int64_t divisor) {
-  return redc_binary_by(b, REDC_OP_FLOORDIV, redc_binary_by(b, REDC_OP_ADD, a, divisor - 1),
-                        divisor);
-}
-
 // ---- Rows ----
 
 redc_value *redc_grid_size(redc_builder *b, const redc_schedule *schedule, redc_value *rows) {
@@ -22,15 +17,15 @@ redc_value *redc_grid_size(redc_builder *b, const redc_schedule *schedule, redc_
   if (schedule->peel && schedule->layout == REDC_LAYOUT_COLUMN)
     rows = redc_binary_by(b, REDC_OP_ADD, rows, g.kept_slots - 1);
   return redc_binary_by(
-      b, REDC_OP_MUL, divide_up(b, rows, (int64_t)schedule->rows * schedule->batch * g.kept_slots),
-      g.spread);
+      b, REDC_OP_MUL,
+      redc_divide_up(b, rows, (int64_t)schedule->rows * schedule->batch * g.kept_slots), g.spread);
 }
 
 redc_place redc_find_place(redc_builder *b, const redc_schedule *schedule) {
   redc_place place = {.schedule = *schedule, .geometry = redc_geometry_of(schedule)};
   redc_geometry g = place.geometry;
-  redc_value *thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
-  redc_value *block = redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *thread = redc_thread_number(b);
+  redc_value *block = redc_block_number(b);
   int width = g.stride > 1 ? g.stride : g.team;
   redc_value *fast = redc_binary_by(b, REDC_OP_MOD, thread, width),
              *slow = redc_binary_by(b, REDC_OP_FLOORDIV, thread, width);
@@ -207,8 +202,8 @@ redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_plac
       redc_binary_by(b, REDC_OP_MAX, redc_binary_by(b, REDC_OP_FLOORDIV, body, slots), 0);
   d.ends_evenly =
       deal->head || redc_divisor(facts, redc_polynomial_of(facts, deal->count)) % slots == 0;
-  d.pieces = d.ends_evenly ? whole : divide_up(b, deal->count, slots);
-  d.trips = divide_up(b, d.pieces, d.members);
+  d.pieces = d.ends_evenly ? whole : redc_divide_up(b, deal->count, slots);
+  d.trips = redc_divide_up(b, d.pieces, d.members);
   // Few trips are all made, masked, so runs must lie that far apart.
   int64_t most_trips = redc_range_of(facts, d.trips).high;
   if (most_trips <= place->schedule.unroll)

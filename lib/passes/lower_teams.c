@@ -15,10 +15,6 @@
 #include "passes/nests.h"
 #include "passes/team.h"
 
-static int attribute_or_one(const redc_op *op, redc_attribute attribute) {
-  return (int)redc_max(op->attributes[attribute], 1);
-}
-
 static int padded_block(const redc_op *launch) {
   return (int)redc_round_up(launch->attributes[REDC_ATTR_BLOCK], REDC_WARP_SIZE);
 }
@@ -35,8 +31,8 @@ const char *redc_team_fault(const redc_op *op) {
   const redc_op *launch = redc_enclosing(op, REDC_OP_LAUNCH);
   if (redc_may_end_short(launch) && !is_warp_or_block(op, launch))
     return "where the last warp may be short, a team is one warp or all of them, and shuffles";
-  int threads = attribute_or_one(op, REDC_ATTR_THREADS),
-      stride = attribute_or_one(op, REDC_ATTR_STRIDE);
+  int threads = redc_attribute_or_one(op, REDC_ATTR_THREADS),
+      stride = redc_attribute_or_one(op, REDC_ATTR_STRIDE);
   int span = threads * stride;
   if (padded_block(launch) % span)
     return "the block is not a whole number of teams";
@@ -50,13 +46,13 @@ redc_team redc_team_of(redc_builder *b, const redc_op *op) {
                     .launch = redc_enclosing(op, REDC_OP_LAUNCH),
                     .reducers = op->reducers,
                     .identity = redc_identities(b->module, op->reducers),
-                    .threads = attribute_or_one(op, REDC_ATTR_THREADS),
-                    .stride = attribute_or_one(op, REDC_ATTR_STRIDE)};
+                    .threads = redc_attribute_or_one(op, REDC_ATTR_THREADS),
+                    .stride = redc_attribute_or_one(op, REDC_ATTR_STRIDE)};
   bool shuffles = team.launch->attributes[REDC_ATTR_WARP] != REDC_WARP_SHARED;
   team.lanes = shuffles ? (int)redc_clamp(REDC_WARP_SIZE / team.stride, 1, team.threads) : 1;
   team.warps = team.threads / team.lanes;
   team.per_block = padded_block(team.launch) / team.threads;
-  team.thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+  team.thread = redc_thread_number(b);
   redc_value *along = redc_binary_by(b, REDC_OP_FLOORDIV, team.thread, team.stride);
   redc_value *across = redc_binary_by(b, REDC_OP_MOD, team.thread, team.stride);
   redc_value *set = redc_binary_by(b, REDC_OP_FLOORDIV, along, team.threads);
@@ -197,9 +193,7 @@ redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_al
   redc_builder *b = team->b;
   redc_partials partials = {redc_shared_fields(team, team->per_block * cluster), team->number,
                             cluster, team->per_block, false};
-  redc_value *rank = redc_binary_by(
-      b, REDC_OP_MOD, redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0}),
-      cluster);
+  redc_value *rank = redc_binary_by(b, REDC_OP_MOD, redc_block_number(b), cluster);
   redc_value *slot = redc_binary(
       b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, rank, team->per_block), team->number);
   wait_for_cluster(team);

@@ -19,7 +19,7 @@ typedef struct {
 } selector;
 
 static redc_value *lane_number(redc_builder *b) {
-  redc_value *thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *thread = redc_thread_number(b);
   return redc_cast(b, REDC_U32, redc_binary_by(b, REDC_OP_MOD, thread, REDC_WARP_SIZE));
 }
 

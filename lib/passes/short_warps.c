@@ -27,7 +27,7 @@ redc_values redc_in_each_warp(redc_builder *b, const redc_op *launch, redc_warp_
       redc_binary(b, REDC_OP_SUB, size, redc_binary_by(b, REDC_OP_MOD, size, REDC_WARP_SIZE));
   if (redc_equals(in_whole_warps, 0))
     return work(context, last_warp(b, size), fields);
-  redc_value *thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *thread = redc_thread_number(b);
   redc_op *choice = redc_open_if(b, redc_binary(b, REDC_OP_LT, thread, in_whole_warps));
   redc_yield(b, work(context, whole, fields));
   redc_enter(b, choice, 1);

@@ -254,10 +254,7 @@ static void split_steps(splitter *s, const redc_op *nest, redc_rider *rider) {
   const redc_schedule *schedule = &s->place.schedule;
   redc_value *steps = redc_index(b, schedule->batch);
   if (schedule->parts)
-    steps =
-        redc_binary_by(b, REDC_OP_FLOORDIV,
-                       redc_binary_by(b, REDC_OP_ADD, redc_point_count(nest), schedule->parts - 1),
-                       schedule->parts);
+    steps = redc_divide_up(b, redc_point_count(nest), schedule->parts);
   if (rider) {
     rider->place = &s->place;
     rider->part = redc_team_number(b, &s->place);

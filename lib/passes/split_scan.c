@@ -470,7 +470,7 @@ redc_value *redc_grid_for_turns(splitter *s, const redc_op *nest, redc_schedule 
 // Groups are interleaved, so that few of the running blocks wait for each other.
 void redc_place_for_turns(splitter *s) {
   redc_builder *b = &s->b;
-  redc_value *block = redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
+  redc_value *block = redc_block_number(b);
   s->place.group = redc_binary(b, REDC_OP_MOD, block, s->turns.groups);
   s->turns.rank = redc_binary(b, REDC_OP_FLOORDIV, block, s->turns.groups);
   s->place.member = redc_binary(

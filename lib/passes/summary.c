@@ -116,10 +116,6 @@ static redc_walk walk_along(redc_module *module, redc_facts *facts, const redc_o
   return jumps && !walk.period ? (redc_walk){0} : walk;
 }
 
-static int widest_vector(const redc_problem *problem) {
-  return REDC_MAX_TILE_BYTES / problem->element_bytes;
-}
-
 // An index over a dimension of 1 moves nothing, whatever its stride.
 static redc_polynomial without_zeros(redc_facts *facts, redc_polynomial p) {
   redc_polynomial result = p;
@@ -140,7 +136,7 @@ static int limit_to_divisor(redc_facts *facts, int vector, redc_value *count) {
 static bool streams_align_with_lead(redc_summary *summary, const redc_op *nest) {
   redc_facts *facts = &summary->facts;
   redc_value *lead_buffer = redc_operand(summary->lead, 0);
-  int vector = widest_vector(&summary->problem);
+  int vector = redc_widest_vector(&summary->problem);
   REDC_WALK (op, nest->regions[0]) {
     if (!is_access(op) || !redc_is_stream(summary, op) || redc_operand(op, 0) == lead_buffer)
       continue;
@@ -158,7 +154,7 @@ static bool has_dense_rows(redc_summary *summary, const redc_op *nest) {
     if (redc_point_count(sweep) != length)
       return false;
   redc_polynomial start = summary->along_sweep.start;
-  int vector = widest_vector(&summary->problem);
+  int vector = redc_widest_vector(&summary->problem);
   if (!redc_is_constant(length) || summary->along_sweep.period ||
       redc_coefficient(start, row) != (int64_t)length->bits)
     return false;
@@ -222,7 +218,7 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   problem->contiguous = by_column ? REDC_LAYOUT_COLUMN : REDC_LAYOUT_ROW;
   walk.start = without_zeros(facts, walk.start);
   problem->aligned = limit_to_divisor(
-      facts, redc_alignment(facts, buffer, walk.start, widest_vector(problem)), walk.period);
+      facts, redc_alignment(facts, buffer, walk.start, redc_widest_vector(problem)), walk.period);
   problem->peelable = !walk.period && !walk.descends && streams_align_with_lead(summary, nest);
   if (by_column && !problem->rows_bounded && !problem->length_bounded &&
       !problem->batch_invariant) {
@@ -232,7 +228,7 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   if (by_column) {
     problem->peelable &=
         redc_divisor(facts, (redc_polynomial){walk.start.terms, walk.start.count, 0}) %
-            widest_vector(problem) ==
+            redc_widest_vector(problem) ==
         0;
   } else {
     problem->aligned =

@@ -89,16 +89,12 @@ static redc_values reduce_in_block(const redc_team *team, redc_values fields, bo
   return fields;
 }
 
-static redc_value *block_number(redc_builder *b) {
-  return redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
-}
-
 static redc_values reduce_in_cluster(const redc_team *team, int cluster, redc_values fields,
                                      bool to_all, redc_value **owner) {
   redc_builder *b = team->b;
   redc_partials partials = redc_publish_blocks(team, cluster, to_all, fields);
-  redc_value *is_first =
-      redc_binary_by(b, REDC_OP_EQ, redc_binary_by(b, REDC_OP_MOD, block_number(b), cluster), 0);
+  redc_value *is_first = redc_binary_by(
+      b, REDC_OP_EQ, redc_binary_by(b, REDC_OP_MOD, redc_block_number(b), cluster), 0);
   *owner = redc_binary(b, REDC_OP_AND, *owner, is_first);
   return gather(team, &partials,
                 to_all ? redc_truth(b, true)
@@ -139,7 +135,8 @@ static redc_values reduce_in_grid(const redc_team *team, int blocks, redc_values
               redc_add_temporary(b->module, team->launch, "partials", fields.items[i]->type.element,
                                  slots));
 
-  redc_value *block = block_number(b), *group = redc_binary_by(b, REDC_OP_FLOORDIV, block, blocks);
+  redc_value *block = redc_block_number(b),
+             *group = redc_binary_by(b, REDC_OP_FLOORDIV, block, blocks);
   redc_value *own_slot = redc_binary(
       b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, block, team->per_block), team->number);
   redc_store_fields(team, partials.buffers, own_slot, *owner, fields);

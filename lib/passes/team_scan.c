@@ -182,7 +182,7 @@ redc_values redc_lower_team_scan(void *cleared, redc_builder *b, redc_op *op) {
     s.total = redc_combine_next(b, team.reducers, earlier, s.total, reverse);
   } else if (cluster > 1) {
     redc_partials partials = redc_publish_blocks(&team, cluster, true, s.total);
-    redc_value *block = redc_build(b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
+    redc_value *block = redc_block_number(b);
     scanned blocks =
         scan_partials(&team, &partials, redc_binary_by(b, REDC_OP_MOD, block, cluster), reverse);
     s = (scanned){redc_combine_next(b, team.reducers, blocks.before, s.before, reverse),

@@ -10,10 +10,6 @@
 enum { MIN_RADIX = 8, MAX_RADIX = 256, CLEARING_THREADS = 256, CLEARING_BLOCKS = 1024 };
 enum { GROUP, GROUPS, COUNT }; // the operands of team.turn
 
-static redc_value *multiply_add(redc_builder *b, redc_value *a, redc_value *scale, redc_value *c) {
-  return redc_binary(b, REDC_OP_ADD, redc_binary(b, REDC_OP_MUL, a, scale), c);
-}
-
 static redc_value *on_host(redc_builder *host, const redc_op *turn, int operand) {
   redc_table mapping = redc_table_in(host->module);
   return redc_recompute(host, &mapping, host->before, redc_operand(turn, operand));
@@ -102,9 +98,9 @@ static board board_for(const redc_team *team, const redc_op *scan, redc_values *
 
 static redc_value *offset_of(const board *d, redc_value *entry) {
   redc_builder *b = d->team->b;
-  return redc_binary_by(b, REDC_OP_MUL,
-                        multiply_add(b, entry, redc_index(b, d->team->per_block), d->team->number),
-                        d->words);
+  return redc_binary_by(
+      b, REDC_OP_MUL,
+      redc_multiply_add(b, entry, redc_index(b, d->team->per_block), d->team->number), d->words);
 }
 
 static void post(const board *d, redc_value *entry, redc_value *mask, redc_values fields) {
@@ -231,9 +227,9 @@ void redc_clear_before(redc_module *module, redc_op *launch, redc_values buffers
                                             .serial = 1});
   clear->attributes[REDC_ATTR_BLOCK] = CLEARING_THREADS;
   redc_enter(&b, clear, 0);
-  redc_value *block = redc_build(&b, REDC_OP_BLOCK, redc_scalar(REDC_I64), (redc_values){0});
-  redc_value *thread = redc_build(&b, REDC_OP_THREAD, redc_scalar(REDC_I64), (redc_values){0});
-  redc_value *first = multiply_add(&b, block, redc_index(&b, CLEARING_THREADS), thread);
+  redc_value *block = redc_block_number(&b);
+  redc_value *thread = redc_thread_number(&b);
+  redc_value *first = redc_multiply_add(&b, block, redc_index(&b, CLEARING_THREADS), thread);
   for (int i = 0; i < buffers.count; i++) {
     redc_value *buffer = buffers.items[i];
     redc_op *loop = redc_open_for(&b, first, redc_extents(buffer).items[0],

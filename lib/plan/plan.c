@@ -134,9 +134,9 @@ static planner planner_for(const redc_problem *problem, const redc_target *targe
   p.problem.rows_bounded = false;
   p.problem.is_open = problem->length_varies;
   if (problem->contiguous == REDC_LAYOUT_COLUMN)
-    p.problem.aligned = widest_vector(problem);
+    p.problem.aligned = redc_widest_vector(problem);
   else if (problem->contiguous)
-    p.problem.aligned = (int)redc_gcd(widest_vector(problem), problem->length);
+    p.problem.aligned = (int)redc_gcd(redc_widest_vector(problem), problem->length);
   return p;
 }
 
@@ -148,9 +148,10 @@ static void apply_rules(const redc_problem *problem, const redc_target *target,
                            schedule->blocks || schedule->cluster || schedule->warp))
     because(&p, "nothing is reduced here, so of the schedule only vector applies");
   if (!problem->sweeps)
-    *schedule = (redc_schedule){.vector = (int)redc_min(schedule->vector, widest_vector(problem)),
-                                .batch = schedule->batch,
-                                .stream = schedule->stream};
+    *schedule =
+        (redc_schedule){.vector = (int)redc_min(schedule->vector, redc_widest_vector(problem)),
+                        .batch = schedule->batch,
+                        .stream = schedule->stream};
   if (problem->scans && problem->sweeps == 1 && !redc_packs_rows(&p)) {
     const char *reason = redc_plan_scan(&p.problem, target, schedule);
     because(&p, "%s", reason ? reason : "a team scans its row a tile at a time, with a carry");
@@ -200,7 +201,7 @@ bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *
 }
 
 int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target) {
-  int widest = widest_vector(problem);
+  int widest = redc_widest_vector(problem);
   int64_t parts = widest / redc_gcd(problem->rows, widest);
   // Wide enough that each group of columns has a block to itself.
   while (parts > 1 && 2 * parts * problem->rows * problem->element_bytes <=
@@ -211,7 +212,7 @@ int64_t redc_plan_widening(const redc_problem *problem, const redc_target *targe
 
 bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                     const redc_target *target, redc_schedule *schedule) {
-  int vector = widest_vector(rows);
+  int vector = redc_widest_vector(rows);
   int64_t count = rows->length / vector;
   if (rows->contiguous != REDC_LAYOUT_ROW || rows->aligned < vector || !rows->length_bounded ||
       rows->scans || columns->contiguous != REDC_LAYOUT_COLUMN || count < REDC_WARP_SIZE)

@@ -35,6 +35,10 @@ typedef struct {
   bool dense_rows;             // rows of one fixed length follow each other from an aligned address
 } redc_problem;
 
+static inline int redc_widest_vector(const redc_problem *problem) {
+  return REDC_MAX_TILE_BYTES / problem->element_bytes;
+}
+
 // 0 leaves a field to the plan. docs/architecture.md draws how they nest.
 typedef struct {
   redc_layout layout;

@@ -52,10 +52,6 @@ static inline void choose(int *field, int64_t value) {
     *field = (int)value;
 }
 
-static inline int widest_vector(const redc_problem *problem) {
-  return REDC_MAX_TILE_BYTES / problem->element_bytes;
-}
-
 static inline int64_t row_bytes(const redc_problem *problem) {
   return problem->length * problem->element_bytes;
 }

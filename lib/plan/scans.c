@@ -1,14 +1,11 @@
 // The rules for a nest whose one sweep is a scan. A team holds a whole tile in registers while it
 // combines, so tiles are as large as registers allow, and a row is shared only if it must be.
-#include "plan/plan.h"
-
-#include "support/numbers.h"
+#include "plan/planner.h"
 
 enum {
   HELD_BYTES = 128, // of a tile, in one thread
   TEAM = 256,
   LARGE_TEAM = 512,
-  PORTABLE_CLUSTER = 8,
   MAX_BLOCKS = 65536,
   BUSY_THREADS = 512, // on one multiprocessor, if each holds that much
   // Unaligned rows that are shorter go without vectors, by the width of their elements.
@@ -20,7 +17,6 @@ enum {
   FEWEST_LANES = 8,
   AHEAD_BYTES = 64 << 10, // for each multiprocessor
   SECTOR_BYTES = 32,
-  LINE_BYTES = 128,
   UNALIGNED_STRIP = 128, // columns
 };
 
@@ -31,11 +27,6 @@ typedef struct {
   int64_t pieces, teams; // of one row; side by side
   int64_t stripes;       // the most that a thread should hold
 } scan_planner;
-
-static void choose(int *field, int64_t value) {
-  if (!*field)
-    *field = (int)value;
-}
 
 static int64_t busy_threads(const scan_planner *p) {
   return (int64_t)p->target->multiprocessors * BUSY_THREADS;

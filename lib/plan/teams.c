@@ -86,7 +86,7 @@ static int64_t narrowest_team(const planner *p, int64_t count) {
   int64_t lanes = row_bytes(problem) >= WARP_ROW_BYTES || problem->scans
                       ? REDC_WARP_SIZE
                       : redc_power_of_two_down(row_bytes(problem) / 24);
-  if (p->schedule->vector == widest_vector(problem) && !p->schedule->peel)
+  if (p->schedule->vector == redc_widest_vector(problem) && !p->schedule->peel)
     lanes = redc_max(lanes, redc_gcd(count, REDC_WARP_SIZE));
   return redc_min(lanes, redc_power_of_two_down(count));
 }
@@ -96,7 +96,7 @@ static void choose_stash(planner *p) {
   redc_schedule *s = p->schedule;
   bool is_free = !s->threads && !s->rows && !s->unroll && !s->blocks && !s->cluster &&
                  s->warp != REDC_WARP_SHARED;
-  if (!is_free || p->problem.scans || s->vector < widest_vector(&p->problem) ||
+  if (!is_free || p->problem.scans || s->vector < redc_widest_vector(&p->problem) ||
       threads_to_keep(p, REDC_MAX_BLOCK) ||
       2 * teams(p) * p->target->max_cluster < p->target->multiprocessors)
     return;

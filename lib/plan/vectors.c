@@ -3,7 +3,7 @@
 
 // The widest vector with which adjacent threads still share cache lines, and at least a word.
 static int packed_vector(const redc_problem *problem) {
-  int vector = widest_vector(problem);
+  int vector = redc_widest_vector(problem);
   while (vector * problem->element_bytes > WORD_BYTES && vector > 1 &&
          row_bytes(problem) * (vector / redc_gcd(vector, problem->length)) > MAX_PACKED_BYTES)
     vector /= 2;
@@ -23,7 +23,7 @@ bool redc_packs_rows(const planner *p) {
 static void choose_vector(planner *p) {
   const redc_problem *problem = &p->problem;
   redc_schedule *s = p->schedule;
-  int widest = widest_vector(problem);
+  int widest = redc_widest_vector(problem);
   bool along_row = s->layout == REDC_LAYOUT_ROW, contiguous = s->layout == problem->contiguous;
   bool may_peel = contiguous && problem->peelable && !problem->batch_invariant;
   int64_t run = along_row ? problem->length : problem->rows;

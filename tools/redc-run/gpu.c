@@ -13,8 +13,7 @@ redc_gpu_status redc_ptx_read_origin(redc_arena *arena, const char *ptx, redc_pt
     redc_append(error, "%s", why.message);
     return REDC_GPU_WRONG;
   }
-  *origin = (redc_ptx_origin){manifest.sm, manifest.precise, manifest.batch_invariant,
-                              .source = manifest.source};
+  *origin = (redc_ptx_origin){manifest.sm, .source = manifest.source};
   for (int i = 0; i < manifest.defines.count; i++)
     REDC_PUSH(arena, origin->defines, manifest.defines.items[i]);
   for (int i = 0; i < manifest.kernels.count; i++)

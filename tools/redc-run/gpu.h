@@ -23,7 +23,6 @@ int redc_gpu_sm(const redc_gpu *gpu); // 90 for an H100; may be one that plan/ta
 // What a PTX file's manifest says it was compiled from. Needs no GPU.
 typedef struct {
   int sm;
-  bool precise, batch_invariant;
   const char *source;              // null if the IR that it came from had none
   REDC_LIST(const char *) defines; // NAME=VALUE
   REDC_LIST(const char *) kernels; // their names in the source

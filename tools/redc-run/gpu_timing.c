@@ -1,6 +1,7 @@
 // Times calls as one CUDA graph, which leaves the host out of the figure. The calls rotate through
 // copies of their data, so that no input is still in the cache when its turn comes again.
 #include "gpu_task.h"
+#include "support/numbers.h"
 
 #include <stdlib.h>
 
@@ -68,7 +69,7 @@ static int ascending(const void *left, const void *right) {
 }
 
 bool redc_time(redc_gpu_task *task, redc_workload workload, int replays, double *microseconds) {
-  int calls = (FEWEST_CALLS + workload.copies - 1) / workload.copies * workload.copies;
+  int calls = (int)redc_round_up(FEWEST_CALLS, workload.copies);
   cuda_executable graph = NULL;
   if (!capture(task, workload, calls, &graph))
     return false;

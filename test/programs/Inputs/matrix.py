@@ -15,6 +15,7 @@ ORDERED = HERE / "ordered.red"
 SCANS = HERE / "scans.red"
 
 INTEGERS = ["bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"]
+ORDERS = ["forward", "reverse", "shuffled"]
 FLOATS = ["f8e4m3", "f8e5m2", "f16", "bf16", "f32", "f64"]
 RESULTS = {
     "sum": "R", "prod": "R", "min": "T", "max": "T", "bitand": "T", "bitor": "T", "bitxor": "T",
@@ -90,7 +91,7 @@ def teams():
 
 def spread(schedules):
     for number, schedule in enumerate(schedules):
-        order = ["forward", "reverse", "shuffled"][number % 3]
+        order = ORDERS[number % 3]
         options = (f"--schedule {schedule}", f"--block-order {order}")
         for name in ["row_sum", "row_argmax", "row_stats", "softmax", "layer_norm"]:
             line(EXAMPLES / f"{name}.red", {"M": 3, "N": 1500 + number}, *options)
@@ -109,9 +110,6 @@ def clusters():
     spread(
         ["cluster=2", "cluster=3,threads=48,rows=2", "cluster=16,threads=4", "cluster=8,threads=1"]
     )
-
-
-ORDERS = ["forward", "reverse", "shuffled"]
 
 
 def scan_teams():
