@@ -1,0 +1,25 @@
+// One line on standard error that says how far a long run is: `batch 3/120, simulating 45%`.
+// It appears after half a second, and only on a terminal. For the main thread alone.
+//
+//   redc_progress_begin("tuning");
+//   for (int i = 0; i < count; i++) {
+//     redc_progress_report(i, count);
+//     ...
+//   }
+//   redc_progress_end();
+#ifndef REDC_TOOLS_PROGRESS_H
+#define REDC_TOOLS_PROGRESS_H
+
+#include <stdint.h>
+
+// Tasks nest. `what` must last until its end, which clears the line.
+void redc_progress_begin(const char *what);
+void redc_progress_end(void);
+
+// Of the innermost task. Cheap enough to call often: the line is drawn ten times a second at most.
+void redc_progress_report(int64_t done, int64_t total);
+
+// Call this before printing anything while a task runs. A later report draws the line again.
+void redc_progress_clear(void);
+
+#endif
