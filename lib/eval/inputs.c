@@ -251,13 +251,13 @@ void redc_generate_input(redc_arena *arena, redc_call_argument *input, const red
 
 // ---- Poison ----
 
-static uint8_t poison_byte(redc_element type) {
+uint8_t redc_poison_byte(redc_element type) {
   return redc_holds_real(type) ? 0xFF : 0xA5;
 }
 
 static void poison_range(void *context, int64_t begin, int64_t end) {
   const redc_call_argument *tensor = context;
-  memset((char *)tensor->data + begin, poison_byte(tensor->element), (size_t)(end - begin));
+  memset((char *)tensor->data + begin, redc_poison_byte(tensor->element), (size_t)(end - begin));
 }
 
 void redc_poison(const redc_call_argument *tensor) {
@@ -272,10 +272,10 @@ bool redc_gaps_are_intact(redc_arena *arena, const redc_call_argument *tensor) {
     return true;
   uint8_t *copy = redc_duplicate(arena, tensor->data, tensor->bytes);
   for (int64_t place = 0; place < count; place++)
-    memset(copy + (size_t)redc_element_offset(tensor, place) * bytes, poison_byte(tensor->element),
-           bytes);
+    memset(copy + (size_t)redc_element_offset(tensor, place) * bytes,
+           redc_poison_byte(tensor->element), bytes);
   for (size_t i = 0; i < tensor->bytes; i++)
-    if (copy[i] != poison_byte(tensor->element))
+    if (copy[i] != redc_poison_byte(tensor->element))
       return false;
   return true;
 }

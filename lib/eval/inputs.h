@@ -11,6 +11,7 @@ void redc_generate_input(redc_arena *arena, redc_call_argument *input, const red
 
 // Fills a tensor's whole span with NaN, or for integers with one unlikely byte.
 void redc_poison(const redc_call_argument *tensor);
+uint8_t redc_poison_byte(redc_element type);
 // Whether the gaps between a poisoned tensor's elements are still as they were.
 bool redc_gaps_are_intact(redc_arena *arena, const redc_call_argument *tensor);
 

@@ -21,6 +21,8 @@ CUB_KERNELS |= {"total", "total_i32", "argmax_all", "cumsum_all"}
 
 
 def applies(peer: str, case: Case) -> bool:
+    if case.is_random:
+        return False
     if peer == "cub":
         return case.kernel in CUB_KERNELS
     # PyTorch has no xor reduction, and its compiler leaves segment_reduce to the eager kernel.

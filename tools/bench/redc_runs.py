@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from suite import Case, Outcome, Timing, segment_offsets
@@ -29,6 +29,7 @@ class Runner:
     tool: Path
     options: list[str]
     open_sizes: bool
+    tune_seconds: str | None
     work: Path
     versions: set[str]
 
@@ -46,6 +47,8 @@ class Runner:
             words += ["--size" if self.open_sizes else "-D", f"{name}={value}"]
         if "lengths" in case.settings:
             words += ["--in", f"offsets={self.save_offsets(case)}"]
+        if self.tune_seconds and not case.is_random:
+            words += ["--tune-seconds", self.tune_seconds]
         options = re.sub(r"--without (\S+)", self.pipeline_without, case.options)
         return f"{shlex.join(words)} {options}\n"
 
@@ -64,6 +67,10 @@ class Runner:
                 fields = dict(re.findall(r"(\w+)=(\S+)", line))
                 counts = (int(fields[key]) for key in ("launches", "registers", "local_bytes"))
                 timing = Timing(float(fields["us"]), float(fields["ceiling_us"]), *counts)
+            elif timing and (tuned := re.match(r"tune: .* default_us=(\S+) best_us=(\S+)", line)):
+                timing = replace(timing, tuning_gain=float(tuned[1]) / float(tuned[2]))
+            elif timing and (winner := re.match(r"schedule { (.*) }", line)):
+                timing = replace(timing, schedule=winner[1].replace(" ", ""))
             elif line.startswith(("PASS: ", "FAIL: ")):
                 yield timing if timing and line.startswith("PASS") else said.strip()
                 said, timing = "", None

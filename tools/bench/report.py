@@ -28,6 +28,7 @@ def markdown(rows: list[list[str]]) -> str:
 class Report:
     cases: list[Case]
     peers: list[str]
+    tunes: bool
     settings: str
     versions: set[str] = field(default_factory=set)  # the card's name too
     outcomes: dict[tuple[Case, str], Outcome] = field(default_factory=dict)
@@ -56,6 +57,8 @@ class Report:
             times = (self.timing(case, peer).microseconds for peer in self.peers)
             best = min((time for time in times if not math.isnan(time)), default=math.nan)
             row["redc/best_peer"] = redc.microseconds / best
+        if self.tunes:
+            row |= {"redc/tuned": redc.tuning_gain, "tuned": redc.schedule or "-"}
         for count in "launches", "registers", "local_bytes":
             row[count] = "-" if math.isnan(redc.microseconds) else str(getattr(redc, count))
         return row
@@ -64,16 +67,22 @@ class Report:
         rows = [self.row(case) for case in self.cases]
         return [list(rows[0]), *([cell(*item) for item in row.items()] for row in rows)]
 
+    def ratios(self, column: str, over: str = "", of_random: bool = False) -> list[float]:
+        rows = (self.row(case) for case in self.cases if case.is_random == of_random)
+        pairs = ((row.get(column), row.get(over, 1.0)) for row in rows)
+        ratios = (a / b for a, b in pairs if isinstance(a, float) and isinstance(b, float))
+        return [ratio for ratio in ratios if not math.isnan(ratio)]
+
     def summary(self) -> list[list[str]]:
+        measures = {who: self.ratios(f"{who}_us", "ceiling_us") for who in ["redc", *self.peers]}
+        measures["redc on random shapes"] = self.ratios("redc/ceiling", of_random=True)
+        measures["redc, over the best peer"] = self.ratios("redc/best_peer")
+        measures["redc, over the tuner's best"] = self.ratios("redc/tuned")
         rows = [["time over the ceiling", "cases", "geometric mean", "worst"]]
-        for who in ["redc", *self.peers]:
-            ratios = [
-                self.timing(case, who).microseconds / self.timing(case, "redc").ceiling
-                for case in self.cases
-            ]
-            if known := [ratio for ratio in ratios if not math.isnan(ratio)]:
-                mean = statistics.geometric_mean(known)
-                rows.append([who, str(len(known)), f"{mean:.3f}", f"{max(known):.3f}"])
+        for name, ratios in measures.items():
+            if ratios:
+                mean = statistics.geometric_mean(ratios)
+                rows.append([name, str(len(ratios)), f"{mean:.3f}", f"{max(ratios):.3f}"])
         return rows
 
     def failures(self) -> list[str]:

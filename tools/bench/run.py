@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from peers import PEERS, run_peers
+from random_shapes import COUNT, random_cases
 from redc_runs import Runner
 from report import Report, markdown
 from suite import Case, Outcome, read_suite
@@ -29,6 +30,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--out", type=Path, default=ROOT / "build", help="where bench.tsv and bench.md go")
     add("--suite", type=Path, default=HERE / "suite.tsv", help="the cases")
     add("--sources", type=Path, default=ROOT / "examples", help="the folder of their kernels")
+    add("--random", type=int, metavar="SEED", help=f"add {COUNT} random shapes, without peers")
+    add("--tune", metavar="SECONDS", help="also tune each case that is not random, for so long")
     add("--families", type=names, default=[], metavar="A,B", help="only these")
     add("--kernels", type=names, default=[], metavar="A,B", help="only these")
     add("--only", choices=["small", "large"], help="large cases have 16 MB of input or more")
@@ -48,6 +51,7 @@ def check_names(given: list[str], known: set[str], what: str) -> None:
 
 def select_cases(options: argparse.Namespace) -> list[Case]:
     suite = read_suite(options.suite, options.sources)
+    suite += [] if options.random is None else random_cases(suite, options.random)
     check_names(options.families, {case.family for case in suite}, "family")
     check_names(options.kernels, {case.kernel for case in suite}, "kernel")
     cases = [
@@ -67,7 +71,7 @@ def run(options: argparse.Namespace, cases: list[Case], version: str, work: Path
     passed_on += ["--schedule", options.schedule] if options.schedule else []
     settings = f"Sizes {'open' if options.open_sizes else 'fixed'}. {shlex.join(passed_on)}".strip()
     peers = [peer for peer in options.peers if peer not in options.without]
-    report = Report(cases, peers, settings, {version})
+    report = Report(cases, peers, bool(options.tune), settings, {version})
 
     def record(case: Case, who: str, outcome: Outcome) -> None:
         report.outcomes[case, who] = outcome
@@ -75,7 +79,7 @@ def run(options: argparse.Namespace, cases: list[Case], version: str, work: Path
         report.write(options.out)
 
     tool = options.build / "bin/redc-run"
-    runner = Runner(tool, passed_on, options.open_sizes, work, report.versions)
+    runner = Runner(tool, passed_on, options.open_sizes, options.tune, work, report.versions)
     for case, outcome in runner.run(cases, options.jobs):
         record(case, "redc", outcome)
     for result in run_peers(cases, peers, options.jobs, work, report.versions):

@@ -74,6 +74,10 @@ class Case:
         return sum(tensor.bytes for tensor in self.inputs)
 
     @property
+    def is_random(self) -> bool:
+        return self.family == "random"
+
+    @property
     def is_large(self) -> bool:
         return self.input_bytes >= LARGE_BYTES
 
@@ -85,6 +89,8 @@ class Timing:
     launches: int = 0
     registers: int = 0
     local_bytes: int = 0
+    tuning_gain: float = math.nan  # the default plan's time over the tuner's best
+    schedule: str = ""
 
 
 # A string says why there is no time.

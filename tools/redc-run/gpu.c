@@ -94,8 +94,7 @@ static bool poison_workspace(redc_gpu_task *task, int round) {
 
 static bool launch_round(redc_gpu_task *task, const redc_call *call, int round) {
   return upload(task, call, round) && poison_workspace(task, round) && redc_task_launch(task) &&
-         redc_task_check(task, task->gpu->driver.cuStreamSynchronize(task->gpu->stream),
-                         "running the kernel");
+         redc_task_wait(task);
 }
 
 static bool download(redc_gpu_task *task, const redc_call *call, int position, void *to) {
@@ -142,8 +141,8 @@ static bool run(redc_gpu_task *task, const redc_call *call) {
 }
 
 redc_gpu_status redc_gpu_run(redc_gpu *gpu, const char *ptx, redc_call *call, redc_text *error) {
-  redc_gpu_task task = redc_task_begin(gpu, false);
-  if (redc_task_load(&task, ptx, call))
+  redc_gpu_task task = redc_task_begin(gpu, REDC_HOLD_SHARED);
+  if (redc_task_load_module(&task, ptx) && redc_task_bind(&task, call))
     run(&task, call);
   return redc_task_end(&task, error);
 }

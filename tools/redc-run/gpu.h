@@ -45,4 +45,21 @@ typedef struct {
 redc_gpu_status redc_gpu_bench(redc_gpu *gpu, const char *ptx, const redc_call *call,
                                redc_gpu_timing *timing, redc_text *error);
 
+typedef struct {
+  const char *name, *ptx;
+  double microseconds; // left as it is, unless the entrant runs and its outputs are right
+} redc_entrant;
+
+// Builds of one kernel. Each fills the call's outputs, for `judge` to accept, and is timed.
+typedef struct {
+  const redc_call *call;
+  redc_entrant *entrants;
+  int count;
+  bool is_final; // timed as long as redc_gpu_bench would
+  bool (*judge)(void *context, const redc_entrant *entrant);
+  void *context;
+} redc_race;
+
+redc_gpu_status redc_gpu_race(redc_gpu *gpu, const redc_race *race, redc_text *error);
+
 #endif

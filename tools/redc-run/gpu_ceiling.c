@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { VECTOR_BYTES = 16, MOST_LOADS = 8, SCREENING_REPLAYS = 3, FINALISTS = 3 };
+enum { VECTOR_BYTES = 16, MOST_LOADS = 8, FINALISTS = 3 };
 
 typedef struct {
   bool copies, streams;
@@ -191,7 +191,7 @@ static bool race(redc_gpu_task *task, redc_ceiling *ceiling) {
     for (int i = 0; i < 2 * REDC_COUNT(shapes); i++) {
       const char *name = name_of(task->arena, (bare_kernel){ceiling->copies, i % 2, loads});
       if (!prepare(task, &next, name, loads, i / 2) ||
-          !time_contender(task, &next, rotation, SCREENING_REPLAYS))
+          !time_contender(task, &next, rotation, REDC_SCREENING_REPLAYS))
         return false;
       REDC_PUSH(task->arena, field, next);
     }

@@ -15,9 +15,10 @@ static bool open_lock(redc_gpu *gpu, redc_runtime_error *error) {
          redc_runtime_fail(error, "cannot open REDC_GPU_LOCK, %s: %s", path, strerror(errno));
 }
 
-static void set_lock(const redc_gpu *gpu, int operation) {
+void redc_gpu_hold(const redc_gpu *gpu, redc_hold hold) {
+  static const int operations[] = {LOCK_UN, LOCK_SH, LOCK_EX};
   if (gpu->lock >= 0)
-    flock(gpu->lock, operation);
+    flock(gpu->lock, operations[hold]);
 }
 
 static bool open_device(redc_gpu *gpu, redc_runtime_error *error) {
@@ -41,9 +42,9 @@ redc_gpu_status redc_gpu_open(redc_gpu **gpu, redc_text *error) {
   (*gpu)->arena = arena;
   redc_runtime_error why;
   if (open_lock(*gpu, &why)) {
-    set_lock(*gpu, LOCK_SH);
+    redc_gpu_hold(*gpu, REDC_HOLD_SHARED);
     bool is_open = open_device(*gpu, &why);
-    set_lock(*gpu, LOCK_UN);
+    redc_gpu_hold(*gpu, REDC_HOLD_NONE);
     if (is_open)
       return REDC_GPU_OK;
   }
@@ -56,7 +57,7 @@ redc_gpu_status redc_gpu_open(redc_gpu **gpu, redc_text *error) {
 void redc_gpu_close(redc_gpu *gpu) {
   if (!gpu)
     return;
-  set_lock(gpu, LOCK_SH);
+  redc_gpu_hold(gpu, REDC_HOLD_SHARED);
   if (gpu->ceiling_kernels)
     gpu->driver.cuModuleUnload(gpu->ceiling_kernels);
   if (gpu->stream)
@@ -78,15 +79,15 @@ int redc_gpu_sm(const redc_gpu *gpu) {
 
 // ---- Tasks ----
 
-redc_gpu_task redc_task_begin(redc_gpu *gpu, bool alone) {
-  set_lock(gpu, alone ? LOCK_EX : LOCK_SH);
+redc_gpu_task redc_task_begin(redc_gpu *gpu, redc_hold hold) {
+  redc_gpu_hold(gpu, hold);
   return (redc_gpu_task){.gpu = gpu, .arena = redc_arena_create()};
 }
 
 redc_gpu_status redc_task_end(redc_gpu_task *task, redc_text *error) {
   redc_task_free_memory(task);
   redc_runtime_unload(task->module);
-  set_lock(task->gpu, LOCK_UN);
+  redc_gpu_hold(task->gpu, REDC_HOLD_NONE);
   redc_arena_destroy(task->arena);
   if (task->status)
     redc_append(error, "%s", task->error.message);
@@ -175,9 +176,11 @@ static bool give_workspace(redc_gpu_task *task) {
   return !workspace || REDC_TASK_CUDA(task, cuMemsetD8, workspace, 0, request->workspace_bytes);
 }
 
-bool redc_task_load(redc_gpu_task *task, const char *ptx, const redc_call *call) {
-  if (!succeeds(task, redc_runtime_load(ptx, &task->module, &task->error)))
-    return false;
+bool redc_task_load_module(redc_gpu_task *task, const char *ptx) {
+  return succeeds(task, redc_runtime_load(ptx, &task->module, &task->error));
+}
+
+bool redc_task_bind(redc_gpu_task *task, const redc_call *call) {
   task->request.kernel = redc_runtime_kernel_named(task->module, call->kernel);
   if (!task->request.kernel)
     return refuse(task, "kernel", call->kernel);
@@ -189,4 +192,9 @@ bool redc_task_launch(redc_gpu_task *task) {
   return succeeds(task, redc_runtime_launch(r->kernel, r->arguments, r->argument_count, r->sizes,
                                             r->size_count, r->workspace, r->workspace_bytes,
                                             task->gpu->stream, &task->error));
+}
+
+bool redc_task_wait(redc_gpu_task *task) {
+  return redc_task_check(task, task->gpu->driver.cuStreamSynchronize(task->gpu->stream),
+                         "running the kernel");
 }

@@ -37,7 +37,11 @@ typedef struct {
   redc_runtime_argument *arguments; // the request's, whose addresses the task's user sets
 } redc_gpu_task;
 
-redc_gpu_task redc_task_begin(redc_gpu *gpu, bool alone);
+// Among the processes that name one REDC_GPU_LOCK.
+typedef enum { REDC_HOLD_NONE, REDC_HOLD_SHARED, REDC_HOLD_ALONE } redc_hold;
+void redc_gpu_hold(const redc_gpu *gpu, redc_hold hold);
+
+redc_gpu_task redc_task_begin(redc_gpu *gpu, redc_hold hold);
 redc_gpu_status redc_task_end(redc_gpu_task *task, redc_text *error);
 
 bool redc_task_check(redc_gpu_task *task, unsigned result, const char *what);
@@ -48,9 +52,11 @@ bool redc_task_check(redc_gpu_task *task, unsigned result, const char *what);
 bool redc_task_allocate(redc_gpu_task *task, size_t bytes, cuda_address *address);
 void redc_task_free_memory(redc_gpu_task *task);
 
-// Loads the call's kernel, gives it a zeroed workspace, and sets up all but the tensors' addresses.
-bool redc_task_load(redc_gpu_task *task, const char *ptx, const redc_call *call);
+bool redc_task_load_module(redc_gpu_task *task, const char *ptx);
+// Finds the call's kernel, gives it a zeroed workspace, and sets up all but the tensors' addresses.
+bool redc_task_bind(redc_gpu_task *task, const redc_call *call);
 bool redc_task_launch(redc_gpu_task *task);
+bool redc_task_wait(redc_gpu_task *task);
 
 static inline void *redc_device_pointer(cuda_address address) {
   return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
@@ -58,7 +64,7 @@ static inline void *redc_device_pointer(cuda_address address) {
 
 // ---- Timing ----
 
-enum { REDC_REPLAYS = 15 };
+enum { REDC_REPLAYS = 15, REDC_SCREENING_REPLAYS = 3 };
 
 // Work to time: `queue` puts one call on the stream, over one of the copies of its data.
 typedef struct {
@@ -66,6 +72,19 @@ typedef struct {
   const void *context;
   int copies;
 } redc_workload;
+
+// A call's tensors, each several times over. An output never overwrites its input among them: the
+// next replay would read different data.
+typedef struct {
+  struct {
+    cuda_address first;
+    size_t pitch;
+  } *tensors; // by argument
+  int count;
+} redc_copies;
+
+bool redc_make_copies(redc_gpu_task *task, const redc_call *call, redc_copies *copies);
+bool redc_queue_call(redc_gpu_task *task, const void *copies, int copy);
 
 // How many copies of a call's data keep its inputs out of the cache.
 int redc_rotation(const redc_gpu *gpu, size_t input_bytes, size_t all_bytes);

@@ -83,19 +83,16 @@ bool redc_time(redc_gpu_task *task, redc_workload workload, int replays, double 
 
 // ---- A kernel ----
 
-typedef struct {
-  cuda_address first;
-  size_t pitch;
-} rotating_tensor;
-
-static bool replicate(redc_gpu_task *task, const redc_call_argument *tensor, int copies,
-                      rotating_tensor *rotating) {
+static bool replicate(redc_gpu_task *task, const redc_call *call, int position,
+                      redc_copies *copies) {
+  const redc_call_argument *tensor = &call->arguments[position];
   size_t offset = (size_t)(tensor->offset * redc_element_bytes(tensor->element));
-  size_t pitch = redc_pitch(offset + tensor->bytes), total = pitch * (size_t)copies;
+  size_t pitch = redc_pitch(offset + tensor->bytes), total = pitch * (size_t)copies->count;
   cuda_address start = 0;
   if (!redc_task_allocate(task, total, &start))
     return false;
-  *rotating = (rotating_tensor){start + offset, pitch};
+  copies->tensors[position].first = start + offset;
+  copies->tensors[position].pitch = pitch;
   if (tensor->is_output || !tensor->bytes)
     return true;
   REDC_TASK_CUDA(task, cuMemcpyHtoD, start + offset, tensor->data, tensor->bytes);
@@ -105,12 +102,12 @@ static bool replicate(redc_gpu_task *task, const redc_call_argument *tensor, int
   return !task->status;
 }
 
-static bool queue_call(redc_gpu_task *task, const void *context, int copy) {
-  const rotating_tensor *tensors = context;
+bool redc_queue_call(redc_gpu_task *task, const void *copies, int copy) {
+  const redc_copies *data = copies;
   for (int i = 0; i < task->request.argument_count; i++)
-    if (tensors[i].first)
+    if (data->tensors[i].first)
       task->arguments[i].data =
-          redc_device_pointer(tensors[i].first + tensors[i].pitch * (size_t)copy);
+          redc_device_pointer(data->tensors[i].first + data->tensors[i].pitch * (size_t)copy);
   return redc_task_launch(task);
 }
 
@@ -157,18 +154,24 @@ static traffic traffic_of(const redc_call *call) {
   return moved;
 }
 
-// An output never overwrites its input here: the next replay would read different data.
+bool redc_make_copies(redc_gpu_task *task, const redc_call *call, redc_copies *copies) {
+  traffic moved = traffic_of(call);
+  copies->count = redc_rotation(task->gpu, moved.read, moved.read + moved.written);
+  copies->tensors =
+      redc_allocate(task->arena, sizeof *copies->tensors * (size_t)call->argument_count);
+  for (int i = 0; i < call->argument_count; i++)
+    if (!call->arguments[i].is_scalar && !replicate(task, call, i, copies))
+      return false;
+  return true;
+}
+
 static bool bench(redc_gpu_task *task, const redc_call *call, redc_gpu_timing *timing) {
   traffic moved = traffic_of(call);
   *timing = (redc_gpu_timing){.bytes = moved.read + moved.written};
-  rotating_tensor *tensors = REDC_ARRAY(task->arena, rotating_tensor, call->argument_count);
-  redc_workload workload = {queue_call, tensors,
-                            redc_rotation(task->gpu, moved.read, timing->bytes)};
-  for (int i = 0; i < call->argument_count; i++)
-    if (!call->arguments[i].is_scalar &&
-        !replicate(task, &call->arguments[i], workload.copies, &tensors[i]))
-      return false;
-  if (!redc_time(task, workload, REDC_REPLAYS, &timing->microseconds) ||
+  redc_copies data;
+  if (!redc_make_copies(task, call, &data) ||
+      !redc_time(task, (redc_workload){redc_queue_call, &data, data.count}, REDC_REPLAYS,
+                 &timing->microseconds) ||
       !describe_entries(task, timing))
     return false;
   redc_task_free_memory(task);
@@ -179,8 +182,8 @@ static bool bench(redc_gpu_task *task, const redc_call *call, redc_gpu_timing *t
 
 redc_gpu_status redc_gpu_bench(redc_gpu *gpu, const char *ptx, const redc_call *call,
                                redc_gpu_timing *timing, redc_text *error) {
-  redc_gpu_task task = redc_task_begin(gpu, true);
-  if (redc_task_load(&task, ptx, call))
+  redc_gpu_task task = redc_task_begin(gpu, REDC_HOLD_ALONE);
+  if (redc_task_load_module(&task, ptx) && redc_task_bind(&task, call))
     bench(&task, call, timing);
   return redc_task_end(&task, error);
 }

@@ -21,13 +21,15 @@ static const char help[] =
     "  --seed N             for generated inputs and the shuffled order\n"
     "  --offset K           start every tensor K elements past an aligned address\n"
     "  --bench              also time it on the GPU, beside the bandwidth ceiling\n"
+    "  --tune               search for the fastest schedule on the GPU, and print it\n"
+    "  --tune-seconds N     the same, but start no new round after N seconds rather than 30\n"
     "  --passes LIST        run just these passes, or none; simulates unless the GPU is asked for\n"
     "  --check-each-pass    simulate and compare after every pass\n"
     "  --block-order ORDER  forward, reverse or shuffled, in the simulator\n"
     "  --reference          run only the reference evaluator\n"
     "  --batch FILE         run each line as a command line, after the other options given\n";
 
-enum { MAX_OFFSET = 1 << 20 };
+enum { MAX_OFFSET = 1 << 20, USUAL_TUNE_SECONDS = 30 };
 
 bool redc_job_fail(redc_job *job, redc_exit_status status, const char *format, ...) {
   redc_text message = redc_text_in(job->command.arena);
@@ -127,6 +129,11 @@ static void take_option(redc_job *job, const char **batch) {
     job->checks_each_pass = true;
   else if (redc_take_flag(command, "--bench"))
     job->benches = true;
+  else if (redc_take_flag(command, "--tune"))
+    job->tune_seconds = job->tune_seconds ? job->tune_seconds : USUAL_TUNE_SECONDS;
+  else if (redc_take_value(command, "--tune-seconds", &value))
+    expect(job, parse_count(value, &job->tune_seconds) && job->tune_seconds,
+           "--tune-seconds takes a whole number from 1 up", value);
   else if (redc_take_flag(command, "--print"))
     job->prints = true;
   else if (!redc_take_value(command, "--passes", &job->passes) &&
@@ -149,11 +156,12 @@ static void take_options(redc_job *job, char **arguments, const char **batch) {
 
 // Exits on a wrong command line or a missing file.
 static void complete(redc_job *job) {
-  bool asks_for_gpu = job->device == REDC_ON_GPU || job->benches;
+  bool asks_for_gpu = job->device == REDC_ON_GPU || job->benches || job->tune_seconds;
   require_device(job, job->passes && !asks_for_gpu, "--passes", REDC_ON_SIMULATOR);
   require_device(job, job->checks_each_pass, "--check-each-pass", REDC_ON_SIMULATOR);
   require_device(job, job->order != REDC_ORDER_FORWARD, "--block-order", REDC_ON_SIMULATOR);
   require_device(job, job->benches, "--bench", REDC_ON_GPU);
+  require_device(job, job->tune_seconds, "--tune", REDC_ON_GPU);
   const char *refusal =
       job->passes && *job->passes ? redc_check_pipeline(job->command.arena, job->passes) : NULL;
   if (refusal)

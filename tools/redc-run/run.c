@@ -16,6 +16,9 @@ static bool choose_device(redc_session *s, redc_gpu **gpu) {
   redc_job *job = s->job;
   if (s->ptx && job->device == REDC_ON_SIMULATOR)
     return redc_job_fail(job, REDC_EXIT_USAGE, "PTX runs only on a GPU; simulate its .red or .rir");
+  if (job->tune_seconds && (s->ptx || redc_is_ir(s->input.source)))
+    return redc_job_fail(job, REDC_EXIT_USAGE,
+                         "--tune compiles many schedules, so it needs the .red");
   if (s->ptx && job->device == REDC_ON_AUTO)
     job->device = REDC_ON_GPU;
   redc_text error = redc_text_in(s->arena);
@@ -250,7 +253,7 @@ static bool compile_and_verify(redc_session *s, redc_subject *subjects) {
   bool stays_as_is = redc_is_ir(s->input.source) && !job->checks_each_pass;
   const char *passes = job->passes ? job->passes : stays_as_is ? "" : redc_default_pipeline();
   s->allows_long_chains = job->command.options->schedule || job->passes || job->checks_each_pass ||
-                          redc_is_ir(s->input.source);
+                          job->tune_seconds || redc_is_ir(s->input.source);
   if (job->checks_each_pass)
     return verify_each_pass(s, subjects, passes);
   if (job->device == REDC_ON_SIMULATOR && !run_passes(s, passes))

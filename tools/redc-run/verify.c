@@ -1,20 +1,10 @@
 #include "redc-run/verify.h"
 #include "eval/inputs.h"
 #include "eval/reference.h"
+#include "redc-run/tune.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-// One set of inputs. Round 0 is the given or random one, and the later ones are exact.
-typedef struct {
-  redc_session *session;
-  redc_subject *subject;
-  int round;
-  redc_arena *arena;
-  redc_call call;
-  redc_table **expected; // null if there is no source
-  bool is_in_place;
-} trial;
 
 bool redc_show_messages(redc_job *job, redc_diagnostics *diagnostics) {
   fflush(stdout);
@@ -35,7 +25,9 @@ static const char *sizes_text(redc_arena *arena, const redc_call *call) {
 // ---- Inputs ----
 
 // 1 if no tensor is generated; else one more for each direction that an input is reduced along.
-static int count_rounds(const redc_subject *subject) {
+static int count_rounds(const redc_session *session, const redc_subject *subject) {
+  if (session->job->device == REDC_ON_REFERENCE)
+    return 1;
   int rounds = 1;
   for (int i = 0; subject->kernel && i < subject->binding.call.argument_count; i++) {
     int directions = subject->usages[i].direction_count;
@@ -46,7 +38,7 @@ static int count_rounds(const redc_subject *subject) {
   return rounds;
 }
 
-static bool fill_argument(trial *t, int position) {
+static bool fill_argument(redc_trial *t, int position) {
   redc_job *job = t->session->job;
   redc_call_argument *argument = &t->call.arguments[position];
   if (!argument->is_scalar) {
@@ -66,7 +58,7 @@ static bool fill_argument(trial *t, int position) {
   return true;
 }
 
-static bool prepare(trial *t) {
+static bool prepare(redc_trial *t) {
   redc_session *session = t->session;
   t->call = t->subject->binding.call;
   t->call.arguments = redc_duplicate(t->arena, t->call.arguments,
@@ -90,7 +82,7 @@ static bool prepare(trial *t) {
 
 // ---- Running ----
 
-static void copy_reference(const trial *t, int position) {
+static void copy_reference(const redc_trial *t, int position) {
   const redc_call_argument *output = &t->call.arguments[position];
   for (int64_t place = 0; place < redc_element_count(output); place++) {
     redc_estimate value;
@@ -102,7 +94,7 @@ static void copy_reference(const trial *t, int position) {
   }
 }
 
-static bool execute(trial *t) {
+static bool execute(redc_trial *t) {
   redc_session *session = t->session;
   redc_job *job = session->job;
   for (int i = 0; i < t->call.argument_count; i++) {
@@ -125,7 +117,7 @@ static bool execute(trial *t) {
   return !status || redc_job_fail(job, (redc_exit_status)status, "%s", error.chars);
 }
 
-static bool bench(const trial *t) {
+static bool bench(const redc_trial *t) {
   redc_gpu_timing timing;
   redc_text error = redc_text_in(t->arena);
   redc_gpu_status status =
@@ -143,7 +135,7 @@ static bool bench(const trial *t) {
 // ---- Outputs ----
 
 // A line for each run of the last dimension.
-static void print_output(const trial *t, const redc_call_argument *output) {
+static void print_output(const redc_trial *t, const redc_call_argument *output) {
   const redc_table *table = redc_table_over(t->arena, output);
   int64_t count = redc_element_count(output);
   int64_t width = output->rank ? output->extents[output->rank - 1] : 1;
@@ -156,7 +148,7 @@ static void print_output(const trial *t, const redc_call_argument *output) {
   }
 }
 
-static void deliver(const trial *t, const redc_call_argument *output) {
+static void deliver(const redc_trial *t, const redc_call_argument *output) {
   redc_job *job = t->session->job;
   redc_setting *saved = redc_setting_named(job->outputs, output->name);
   if (job->prints)
@@ -165,7 +157,7 @@ static void deliver(const trial *t, const redc_call_argument *output) {
     saved->file = redc_npy_encode(t->session->arena, output, &saved->file_bytes);
 }
 
-static bool judge(const trial *t, int position) {
+static bool judge(const redc_trial *t, int position) {
   redc_job *job = t->session->job;
   const redc_call_argument *output = &t->call.arguments[position];
   if (!redc_gaps_are_intact(t->arena, output))
@@ -191,16 +183,21 @@ static bool judge(const trial *t, int position) {
                        verdict.expected.error, verdict.wrong, count);
 }
 
-static bool run_and_judge(trial *t) {
+bool redc_judge_outputs(const redc_trial *trial) {
+  bool is_right = true;
+  for (int i = 0; i < trial->call.argument_count; i++)
+    if (trial->call.arguments[i].is_output)
+      is_right &= judge(trial, i);
+  return is_right;
+}
+
+static bool run_and_judge(redc_trial *t) {
   if (!execute(t))
     return false;
-  bool is_right = true;
-  for (int i = 0; i < t->call.argument_count; i++) {
+  for (int i = 0; i < t->call.argument_count; i++)
     if (t->call.arguments[i].is_output && !t->round && !t->is_in_place)
       deliver(t, &t->call.arguments[i]);
-    if (t->call.arguments[i].is_output)
-      is_right &= judge(t, i);
-  }
+  bool is_right = redc_judge_outputs(t);
   t->subject->has_run = true;
   return is_right;
 }
@@ -235,7 +232,7 @@ static const char *place_text(const redc_session *session) {
                      session->stage ? session->stage : "");
 }
 
-static bool run_trial(trial *t) {
+static bool run_trial(redc_trial *t) {
   if (!prepare(t))
     return false;
   bool is_right = run_and_judge(t);
@@ -250,32 +247,38 @@ static bool run_trial(trial *t) {
   return is_right;
 }
 
-static void announce(const redc_session *session, const redc_subject *subject, int rounds) {
+static void announce(const redc_session *session, const redc_subject *subject) {
   bool compares = subject->kernel && session->job->device != REDC_ON_REFERENCE;
   printf("%s%s: %s %s%s%s%s\n", subject->binding.call.kernel,
          sizes_text(session->arena, &subject->binding.call), compares ? "ok" : "ran",
-         place_text(session), rounds > 1 ? ", on random and exact inputs" : "",
+         place_text(session),
+         count_rounds(session, subject) > 1 ? ", on random and exact inputs" : "",
          compares && can_run_in_place(session, subject) ? ", also in place" : "",
          subject->kernel ? "" : ", with no source to compare with");
+}
+
+bool redc_verify_on_exact_inputs(const redc_trial *first) {
+  bool is_right = true;
+  for (int round = 1; round < count_rounds(first->session, first->subject) && is_right; round++) {
+    redc_trial exact = {first->session, first->subject, round, .arena = redc_arena_create()};
+    is_right = run_trial(&exact);
+    redc_arena_destroy(exact.arena);
+  }
+  return is_right;
 }
 
 bool redc_verify_kernel(redc_session *session, redc_subject *subject) {
   if (subject->binding.chose_sizes && !subject->has_run)
     fprintf(stderr, "redc-run: note: %s has open sizes; taking%s (set them with -D or --size)\n",
             subject->binding.call.kernel, sizes_text(session->arena, &subject->binding.call));
-  int rounds = session->job->device == REDC_ON_REFERENCE ? 1 : count_rounds(subject);
-  trial first = {session, subject, .arena = redc_arena_create()};
-  bool is_right = run_trial(&first);
-  for (int round = 1; round < rounds && is_right; round++) {
-    trial exact = {session, subject, round, .arena = redc_arena_create()};
-    is_right = run_trial(&exact);
-    redc_arena_destroy(exact.arena);
-  }
+  redc_trial first = {session, subject, .arena = redc_arena_create()};
+  bool is_right = run_trial(&first) && redc_verify_on_exact_inputs(&first);
   if (is_right)
-    announce(session, subject, rounds);
+    announce(session, subject);
   for (int i = 0; i < first.call.argument_count; i++)
     first.call.arguments[i].overwrites = -1;
-  is_right = is_right && (!session->job->benches || bench(&first));
+  is_right = is_right && (!session->job->benches || bench(&first)) &&
+             (!session->job->tune_seconds || redc_tune(&first));
   redc_arena_destroy(first.arena);
   return is_right;
 }

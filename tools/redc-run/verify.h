@@ -2,6 +2,7 @@
 #ifndef REDC_RUN_VERIFY_H
 #define REDC_RUN_VERIFY_H
 
+#include "eval/tensor.h"
 #include "eval/usage.h"
 #include "redc-run/job.h"
 
@@ -24,6 +25,22 @@ typedef struct {
   const redc_usage *usages;
   bool has_run;
 } redc_subject;
+
+// One set of inputs. Round 0 is the given or random one, and the later ones are exact.
+typedef struct {
+  redc_session *session;
+  redc_subject *subject;
+  int round;
+  redc_arena *arena;
+  redc_call call;
+  redc_table **expected; // null if there is no source
+  bool is_in_place;
+} redc_trial;
+
+// Whether what the call's outputs now hold is right. Fails the job if not.
+bool redc_judge_outputs(const redc_trial *trial);
+// The rounds after this first one.
+bool redc_verify_on_exact_inputs(const redc_trial *first);
 
 // Prints one line if it passes.
 bool redc_verify_kernel(redc_session *session, redc_subject *subject);

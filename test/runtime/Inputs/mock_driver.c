@@ -30,6 +30,7 @@ enum {
 
 struct CUfunc_st {
   char name[64];
+  const char *ptx; // of its module
   int max_dynamic_shared, non_portable_cluster;
 };
 struct CUmod_st {
@@ -57,7 +58,7 @@ static struct {
 static _Thread_local cuda_context current;
 static cuda_graph capturing;
 static double now;
-static int live;
+static _Atomic int live; // the tuner loads modules on several threads
 static unsigned sticky;
 
 static void *create(size_t bytes) {
@@ -182,6 +183,7 @@ unsigned cuModuleGetFunction(cuda_function *function, cuda_module module, const 
     i++;
   module->count += i == module->count;
   *function = &module->functions[i];
+  (*function)->ptx = module->ptx;
   snprintf((*function)->name, sizeof(*function)->name, "%s", name);
   return 0;
 }
@@ -224,14 +226,21 @@ static void run_bare(const char *name, unsigned block, void **parameters) {
   spend(from, bytes, written, strstr(name, "4_streaming") && block == 128 ? 1 : 1.5);
 }
 
-static void run_twice(void **parameters) {
+// For the tuner: the narrower its widest load, the faster it is.
+static double slowness_by_width(const char *ptx) {
+  return strstr(ptx, ".v4.b32") ? 2 : strstr(ptx, ".v2.b32") ? 1.5 : 1.25;
+}
+
+static void run_twice(const char *ptx, void **parameters) {
   static int launches;
   size_t count = *(size_t *)parameters[2], bytes = count * sizeof(float);
   const float *x = memory(*(cuda_address *)parameters[0], bytes);
   float *y = memory(*(cuda_address *)parameters[1], bytes);
-  spend((cuda_address)x, bytes, bytes, 2);
+  spend((cuda_address)x, bytes, bytes, slowness_by_width(ptx));
   for (size_t i = 0; !capturing && i < count - has_fault("unwritten"); i++)
     y[i] = 2 * x[i];
+  if (has_fault("scalars") && !strstr(ptx, ".v4.b32") && !strstr(ptx, ".v2.b32"))
+    y[5] += 1;
   if (has_fault("race"))
     y[1] += (float)launches++;
   if (has_fault("crash") && count == 13)
@@ -249,7 +258,7 @@ unsigned cuLaunchKernel(cuda_function function, unsigned grid, unsigned grid_y, 
   if (mock_on_launch)
     mock_on_launch(name, grid, block, shared, function->non_portable_cluster, stream, parameters);
   else if (!strncmp(name, "twice_", 6))
-    run_twice(parameters);
+    run_twice(function->ptx, parameters);
   else if (!strncmp(name, "read_", 5) || !strncmp(name, "copy_", 5) || !strcmp(name, "scramble"))
     run_bare(name, block, parameters);
   return 0;
