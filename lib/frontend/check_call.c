@@ -112,6 +112,10 @@ static const function *find_function(const char *name) {
   return NULL;
 }
 
+bool redc_is_function(const char *name) {
+  return find_function(name);
+}
+
 static redc_expr *check_bitcast(redc_checker *c, redc_name type_name, redc_expr *value) {
   redc_element type = REDC_BOOL;
   if (!redc_check_element(c, type_name, &type) || !value)
@@ -176,44 +180,40 @@ static bool check_operand_count(redc_checker *c, const redc_node *node, int coun
              count == 1 ? "" : "s", node->operands.count);
   if (node->operands.count == 1 && redc_is_one_of(node->text, "min max"))
     hint_at_reduction(c, node->text);
+  else if (redc_is_one_of(node->text, "min max"))
+    redc_hint(c->diagnostics, "nest them: %s(a, %s(b, c))", node->text, node->text);
+  else if (!strcmp(node->text, "clamp"))
+    redc_hint(c->diagnostics, "write clamp(x[i], low, high); for one bound, use min or max");
   return false;
 }
 
-// The function or reduction that another library's name for it means, or null.
-static const char *foreign_callee(const char *name) {
-  static const char *const spellings[][2] = {
-      {"max", "maximum fmax fmaxf amax"},
-      {"min", "minimum fmin fminf amin"},
-      {"clamp", "clip"},
-      {"where", "select"},
-      {"abs", "fabs fabsf absolute"},
-      {"log", "ln"},
-      {"pow", "power"},
-      {"round", "rint"},
-      {"mean", "avg average"},
-      {"prod", "product"},
-      {"var", "variance"},
-      {"bitxor", "xor"},
-  };
-  for (int i = 0; i < REDC_COUNT(spellings); i++) {
-    if (redc_is_one_of(name, spellings[i][1]))
-      return spellings[i][0];
+// A kernel, or something that stands further down.
+static const redc_declaration *find_declaration(const redc_checker *c, const char *name) {
+  for (int i = 0; i < c->declarations.count; i++) {
+    if (!strcmp(c->declarations.items[i].name.text, name))
+      return &c->declarations.items[i];
   }
-  return redc_foreign_element(name);
+  return NULL;
 }
 
 static void suggest_callee(redc_checker *c, const char *name) {
-  redc_spelling spelling = {.misspelt = name, .best = foreign_callee(name)};
+  redc_spelling spelling = {.misspelt = name, .best = redc_foreign_callee(name)};
   for (int i = 0; i < REDC_COUNT(functions); i++)
     redc_offer_spelling(&spelling, functions[i].name);
   for (int kind = REDC_REDUCTION_SUM; redc_reduction_name((redc_reduction_kind)kind); kind++)
     redc_offer_spelling(&spelling, redc_reduction_name((redc_reduction_kind)kind));
   for (int i = 0; i < c->program->reducers.count; i++)
     redc_offer_spelling(&spelling, c->program->reducers.items[i]->name);
-  if (redc_is_one_of(name, "cumsum cumprod cummax cummin"))
-    redc_hint(c->diagnostics, "write a scan: y[j] = %s(x[k] for k <= j)", name + strlen("cum"));
-  else
-    redc_suggest_spelling(c, &spelling);
+  const redc_declaration *declared = find_declaration(c, name);
+  if (declared && declared->kind != REDC_DECLARES_KERNEL)
+    redc_hint(c->diagnostics, "move its declaration on line %d above this",
+              declared->name.location.line);
+  else if (redc_hint_for_callee(name))
+    redc_hint(c->diagnostics, "%s", redc_hint_for_callee(name));
+  else if (declared)
+    redc_hint(c->diagnostics, "a kernel cannot be called; repeat its statements here");
+  else if (!redc_suggest_spelling(c, &spelling))
+    redc_hint(c->diagnostics, "the manual lists the built-ins, and shows how to define a reducer");
 }
 
 void redc_refuse_unknown_callee(redc_checker *c, const redc_node *node) {

@@ -72,6 +72,15 @@ redc_expr *redc_index_expr(redc_checker *c, const redc_loop_index *index, redc_l
   return expr;
 }
 
+static void hint_at_extents(redc_checker *c, const redc_tensor *tensor) {
+  if (tensor->role == REDC_ROLE_TEMPORARY)
+    redc_hint(c->diagnostics, "it has the indices on the left of line %d", tensor->location.line);
+  else
+    redc_hint(c->diagnostics,
+              "drop a subscript, or declare an extent for each, as in '%s: %s[M, N]'", tensor->name,
+              redc_element_name(tensor->element));
+}
+
 const redc_tensor *redc_check_tensor_name(redc_checker *c, redc_name name) {
   const redc_symbol *symbol = redc_find_symbol(c, name.text);
   if (!symbol && redc_find_index(c, name.text))
@@ -80,10 +89,13 @@ const redc_tensor *redc_check_tensor_name(redc_checker *c, redc_name name) {
     redc_refuse_unknown(c, name, false);
   if (!symbol || symbol->kind == REDC_SYMBOL_BROKEN)
     return NULL;
-  if (symbol->kind != REDC_SYMBOL_TENSOR || symbol->tensor->role == REDC_ROLE_SCALAR)
-    return REDC_REFUSE(c, name.location, "'%s' is %s, not a tensor", name.text,
-                       symbol->kind == REDC_SYMBOL_VARIABLE ? "a number"
-                                                            : redc_describe_symbol(symbol));
+  if (symbol->kind != REDC_SYMBOL_TENSOR || symbol->tensor->role == REDC_ROLE_SCALAR) {
+    redc_error(c->diagnostics, name.location, "'%s' is %s, not a tensor", name.text,
+               symbol->kind == REDC_SYMBOL_VARIABLE ? "a number" : redc_describe_symbol(symbol));
+    if (symbol->tensor)
+      hint_at_extents(c, symbol->tensor);
+    return NULL;
+  }
   if (symbol->is_defined)
     return symbol->tensor;
   redc_error(c->diagnostics, name.location, "the output '%s' is read before it is defined",
@@ -117,6 +129,8 @@ static void refuse_rank(redc_checker *c, const redc_node *node, const redc_tenso
   if (given < rank)
     redc_hint(c->diagnostics, "expressions work on one element at a time, so every dimension "
                               "needs a subscript: y[i] = sum(x[i, j] for j)");
+  else
+    hint_at_extents(c, tensor);
 }
 
 static redc_expr *check_read(redc_checker *c, const redc_node *node) {
@@ -310,9 +324,11 @@ redc_expr *redc_check_integer(redc_checker *c, const redc_node *node, const char
 
 redc_expr *redc_check_size_expression(redc_checker *c, const redc_node *node, const char *what) {
   redc_expr *expr = redc_check_integer(c, node, what);
-  if (expr && !expr->is_size_expression)
-    return REDC_REFUSE(c, node->location, "%s may use only numbers, consts and sizes", what);
-  return redc_count_operations(c, expr);
+  if (!expr || expr->is_size_expression)
+    return redc_count_operations(c, expr);
+  redc_error(c->diagnostics, node->location, "%s may use only numbers, consts and sizes", what);
+  redc_hint(c->diagnostics, "a size is a name that an extent mentions, and is not an argument");
+  return NULL;
 }
 
 redc_expr *redc_check_constant(redc_checker *c, const redc_node *node, const char *what) {

@@ -45,9 +45,11 @@ static bool check_sizes(redc_checker *c, redc_nodes nodes, const char *what, red
   c->declares_sizes = true;
   for (int i = 0; i < nodes.count; i++) {
     redc_expr *size = redc_check_size_expression(c, nodes.items[i], what);
-    if (size && redc_is_negative_constant(size))
+    if (size && redc_is_negative_constant(size)) {
       size = REDC_REFUSE(c, nodes.items[i]->location, "%s cannot be negative, but this is %" PRId64,
                          what, (int64_t)size->bits);
+      redc_hint(c->diagnostics, "for a size that is known only at launch, write a name such as N");
+    }
     REDC_PUSH(c->arena, *sizes, size);
     are_sound &= size != NULL;
   }
@@ -191,9 +193,11 @@ static void check_signature(redc_checker *c, const redc_declaration *declaration
   for (int i = 0; i < outputs.count && !redc_has_too_many_errors(c->diagnostics); i++)
     check_argument(c, &outputs.items[i], REDC_ROLE_OUTPUT);
   c->kernel->argument_count = c->kernel->tensors.count;
-  if (!outputs.count)
-    redc_error(c->diagnostics, declaration->name.location, "the kernel '%s' has no outputs",
-               declaration->name.text);
+  if (outputs.count)
+    return;
+  redc_error(c->diagnostics, declaration->name.location, "the kernel '%s' has no outputs",
+             declaration->name.text);
+  redc_hint(c->diagnostics, "list what it writes after '->', as in '-> (y: f32[N])'");
 }
 
 // ---- The body ----
@@ -243,6 +247,8 @@ static void refuse_undefined_output(redc_checker *c, const redc_tensor *output) 
     redc_offer_spelling(&spelling, c->kernel->tensors.items[i]->name);
   if (spelling.best)
     redc_hint(c->diagnostics, "is '%s' a misspelling of it?", spelling.best);
+  else
+    redc_hint(c->diagnostics, "add a statement with '%s' on its left", output->name);
 }
 
 static void check_outputs_are_defined(redc_checker *c) {
@@ -259,9 +265,11 @@ static void check_body(redc_checker *c, const redc_declaration *declaration) {
     const redc_line *line = &declaration->lines.items[i];
     c->unknown_names.count = 0;
     is_whole &= !line->is_broken;
-    if (line->kind == REDC_LINE_DEFINITION)
+    if (line->is_broken)
+      redc_excuse_suspects(c, line);
+    else if (line->kind == REDC_LINE_DEFINITION)
       redc_check_definition(c, line);
-    else if (line->kind == REDC_LINE_REQUIRE && !line->is_broken)
+    else if (line->kind == REDC_LINE_REQUIRE)
       check_require(c, line);
   }
   if (is_whole)

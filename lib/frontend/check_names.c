@@ -79,6 +79,18 @@ const char *redc_describe_symbol(const redc_symbol *symbol) {
   return symbol->kind == REDC_SYMBOL_TENSOR ? roles[symbol->tensor->role] : kinds[symbol->kind];
 }
 
+static const char *hint_for_second_name(const redc_checker *c, const redc_symbol *earlier) {
+  const char *name = earlier->name.text;
+  if (earlier->kind == REDC_SYMBOL_SIZE)
+    return "a size is known from the extents that mention it, and needs no argument or statement";
+  if (earlier->tensor && earlier->tensor->role == REDC_ROLE_INPUT)
+    return redc_format(c->arena,
+                       "inputs never change; choose another name, or to work in place, declare an "
+                       "output that ends in 'overwrites %s'",
+                       name);
+  return "each name is defined once; give each step a name of its own";
+}
+
 redc_symbol *redc_declare(redc_checker *c, redc_name name) {
   redc_symbol *symbol = REDC_NEW(c->arena, redc_symbol);
   symbol->name = name;
@@ -90,9 +102,27 @@ redc_symbol *redc_declare(redc_checker *c, redc_name name) {
   } else if (!redc_has_too_many_errors(c->diagnostics)) {
     redc_error(c->diagnostics, name.location, "'%s' is already %s, on line %d", name.text,
                redc_describe_symbol(earlier), earlier->name.location.line);
-    redc_hint(c->diagnostics, "each name is defined once; choose another");
+    redc_hint(c->diagnostics, "%s", hint_for_second_name(c, earlier));
   }
   return symbol;
+}
+
+redc_symbol *redc_declare_anew(redc_checker *c, redc_name name) {
+  redc_symbol *symbol = redc_find_symbol(c, name.text);
+  if (!symbol || symbol->kind != REDC_SYMBOL_BROKEN || symbol->is_defined)
+    symbol = redc_declare(c, name);
+  symbol->is_defined = true;
+  return symbol;
+}
+
+void redc_excuse_suspects(redc_checker *c, const redc_line *line) {
+  for (int i = 0; i < line->suspects.count; i++) {
+    redc_symbol *symbol = redc_find_symbol(c, line->suspects.items[i].text);
+    if (!symbol)
+      redc_declare(c, line->suspects.items[i]);
+    else if (symbol->tensor && !symbol->is_defined)
+      symbol->kind = REDC_SYMBOL_BROKEN;
+  }
 }
 
 // ---- Unknown names ----
@@ -130,6 +160,24 @@ static bool is_newly_unknown(redc_checker *c, const char *name) {
   return true;
 }
 
+static void hint_at_unknown(redc_checker *c, const char *name) {
+  if (redc_hint_for_name(name))
+    redc_hint(c->diagnostics, "%s", redc_hint_for_name(name));
+  else if (redc_foreign_element(name))
+    redc_hint(c->diagnostics, "a cast is written %s(x[i])", redc_foreign_element(name));
+  else if (redc_is_function(name))
+    redc_hint(c->diagnostics, "call it, as in %s(...)", name);
+  else if (suggest_known_name(c, name) || !c->kernel)
+    return;
+  else if (folded(name[0]) != name[0])
+    redc_hint(c->diagnostics,
+              "a size is declared by an extent or a stride that mentions it; for a "
+              "fixed number, write 'const %s = ...' above the kernel",
+              name);
+  else
+    redc_hint(c->diagnostics, "define it in an earlier statement, or add an input '%s: f32'", name);
+}
+
 void redc_refuse_unknown(redc_checker *c, redc_name name, bool is_subscript) {
   redc_diagnostics *diagnostics = c->diagnostics;
   const char *text = name.text;
@@ -143,47 +191,18 @@ void redc_refuse_unknown(redc_checker *c, redc_name name, bool is_subscript) {
     redc_error(diagnostics, name.location, "'%s' is used before line %d has defined it", text,
                line);
     redc_hint(diagnostics, "a statement reads only what earlier ones define");
-  } else if (is_subscript) {
+  } else if (is_subscript && !redc_hint_for_name(text)) {
     redc_error(diagnostics, name.location, "the index '%s' is neither kept nor reduced", text);
     if (!suggest_known_name(c, text))
       redc_hint(diagnostics, "keep it by naming it on the left, or reduce it: sum(... for %s)",
                 text);
   } else {
     redc_error(diagnostics, name.location, "unknown name '%s'", text);
-    if (!suggest_known_name(c, text) && c->kernel && folded(text[0]) != text[0])
-      redc_hint(diagnostics,
-                "a size is declared by an extent or a stride that mentions it; for a "
-                "fixed number, write 'const %s = ...' above the kernel",
-                text);
+    hint_at_unknown(c, text);
   }
 }
 
 // ---- Elements ----
-
-const char *redc_foreign_element(const char *name) {
-  static const char *const spellings[REDC_ELEMENT_COUNT] = {
-      [REDC_BOOL] = "boolean bool_",
-      [REDC_I8] = "int8 int8_t char",
-      [REDC_U8] = "uint8 uint8_t byte",
-      [REDC_I16] = "int16 int16_t short",
-      [REDC_U16] = "uint16 uint16_t",
-      [REDC_I32] = "int32 int32_t int",
-      [REDC_U32] = "uint32 uint32_t uint unsigned",
-      [REDC_I64] = "int64 int64_t long",
-      [REDC_U64] = "uint64 uint64_t size_t",
-      [REDC_F8E4M3] = "float8_e4m3fn float8_e4m3 e4m3 fp8 f8",
-      [REDC_F8E5M2] = "float8_e5m2 e5m2",
-      [REDC_F16] = "float16 fp16 half",
-      [REDC_BF16] = "bfloat16",
-      [REDC_F32] = "float32 fp32 float",
-      [REDC_F64] = "float64 fp64 double",
-  };
-  for (int i = 0; i < REDC_ELEMENT_COUNT; i++) {
-    if (redc_is_one_of(name, spellings[i]))
-      return redc_element_name((redc_element)i);
-  }
-  return NULL;
-}
 
 static void suggest_element(redc_checker *c, const char *name) {
   redc_spelling spelling = {.misspelt = name, .best = redc_foreign_element(name)};
@@ -196,7 +215,9 @@ static void suggest_element(redc_checker *c, const char *name) {
     if (c->symbols.items[i]->kind == REDC_SYMBOL_TYPE)
       redc_offer_spelling(&spelling, c->symbols.items[i]->name.text);
   }
-  if (!redc_suggest_spelling(c, &spelling))
+  if (redc_is_one_of(name, "Tensor tensor ndarray array Array"))
+    redc_hint(c->diagnostics, "a tensor's type is its element and its extents: f32[M, N]");
+  else if (!redc_suggest_spelling(c, &spelling))
     redc_hint(c->diagnostics, "the elements are%s; 'type %s = f32' names one", elements.chars,
               name);
 }
@@ -214,6 +235,8 @@ bool redc_check_element(redc_checker *c, redc_name name, redc_element *element) 
   if (symbol)
     return redc_error(c->diagnostics, name.location, "'%s' is %s, not a type", name.text,
                       redc_describe_symbol(symbol));
+  if (!is_newly_unknown(c, name.text))
+    return false;
   redc_error(c->diagnostics, name.location, "unknown type '%s'", name.text);
   suggest_element(c, name.text);
   return false;

@@ -105,6 +105,7 @@ static void check_named(redc_checker *c, const redc_declaration *declaration) {
 }
 
 static void check_declarations(redc_checker *c, redc_declarations declarations) {
+  c->declarations = declarations;
   for (int i = 0; i < declarations.count && !redc_has_too_many_errors(c->diagnostics); i++) {
     c->declaration = &declarations.items[i];
     c->default_float = REDC_F32;

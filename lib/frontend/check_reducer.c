@@ -49,17 +49,20 @@ static bool check_fields(redc_checker *c, const redc_declaration *declaration,
 
 static bool check_line(redc_checker *c, const redc_line *line) {
   redc_user_reducer *reducer = c->reducer;
+  if (line->is_broken) {
+    redc_excuse_suspects(c, line);
+    return false;
+  }
   if (line->kind != REDC_LINE_DEFINITION || line->targets.count != 1 ||
       line->targets.items[0].indices.count)
-    return !line->is_broken &&
-           redc_error(c->diagnostics, line->location, "each line of a reducer is 'name = value'");
+    return redc_error(c->diagnostics, line->location, "each line of a reducer is 'name = value'");
   redc_name name = line->targets.items[0].name;
   redc_field *field = redc_find_field(reducer, name.text);
-  redc_expr *value = line->is_broken ? NULL : redc_check_expression(c, line->value);
+  redc_expr *value = redc_check_expression(c, line->value);
   value = field ? redc_convert(c, value, field->element) : redc_settle(c, value);
   if (value && !field && value->type != REDC_BOOL)
     value = redc_convert(c, value, redc_compute_type(value->type));
-  redc_symbol *symbol = redc_declare(c, name);
+  redc_symbol *symbol = redc_declare_anew(c, name);
   if (!value || !redc_count_operations(c, value))
     return false;
   if (field)

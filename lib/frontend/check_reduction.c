@@ -190,6 +190,8 @@ static bool check_counts(redc_checker *c, const redc_node *node, const redc_redu
   if (fields > 1)
     redc_hint(c->diagnostics, "make it the whole right side of a statement with one target for "
                               "each field; '_' drops a field");
+  else if (redc_is_one_of(node->text, "min max"))
+    redc_hint(c->diagnostics, "the position is arg%s(...), in a statement of its own", node->text);
   return false;
 }
 

@@ -70,10 +70,15 @@ static bool check_target_indices(redc_checker *c, const redc_target_syntax *targ
 static bool check_target_rank(redc_checker *c, const redc_target_syntax *target,
                               const redc_symbol *output) {
   int given = target->indices.count, rank = output ? output->tensor->extents.count : given;
-  if (given != rank)
-    return redc_error(c->diagnostics, target->name.location,
-                      "the output '%s' has %d dimension%s, but %d %s here", target->name.text, rank,
-                      rank == 1 ? "" : "s", given, given == 1 ? "index" : "indices");
+  if (given != rank) {
+    redc_error(c->diagnostics, target->name.location,
+               "the output '%s' has %d dimension%s, but %d %s here", target->name.text, rank,
+               rank == 1 ? "" : "s", given, given == 1 ? "index" : "indices");
+    redc_hint(c->diagnostics,
+              "a statement defines one element, with an index for each extent that is declared: "
+              "y[i] = sum(x[i, j] for j) for 'y: f32[M]'");
+    return false;
+  }
   if (given > REDC_MAX_RANK)
     return redc_error(c->diagnostics, target->name.location,
                       "'%s' has more dimensions than the limit of %d", target->name.text,
@@ -173,34 +178,29 @@ static redc_tensor *add_temporary(redc_checker *c, redc_symbol *symbol,
   return tensor;
 }
 
-// The symbol that a target defines. One whose declaration had an error is not declared again.
-static redc_symbol *claim_name(redc_checker *c, const redc_target_syntax *target) {
-  redc_symbol *symbol = redc_find_symbol(c, target->name.text);
-  bool is_broken_output = symbol && symbol->kind == REDC_SYMBOL_BROKEN && !symbol->is_defined;
-  if (!symbol || (!is_broken_output && !find_output(c, target)))
-    symbol = redc_declare(c, target->name);
-  symbol->is_defined = true;
-  return symbol;
-}
-
 // Even after an error the names are taken, so that later statements can be checked.
 static void define_targets(redc_checker *c, const redc_line *line, redc_statement *statement) {
   for (int i = 0; i < line->targets.count; i++) {
     const redc_target_syntax *target = &line->targets.items[i];
-    if (is_dropped(target) || (line->is_broken && !*target->name.text))
+    if (is_dropped(target))
       continue;
-    redc_symbol *symbol = claim_name(c, target);
+    redc_symbol *output = find_output(c, target);
+    redc_symbol *symbol = output ? output : redc_declare_anew(c, target->name);
+    symbol->is_defined = true;
     if (statement)
       statement->targets.items[i].tensor =
           symbol->tensor ? symbol->tensor : add_temporary(c, symbol, statement, i);
   }
 }
 
-// An output whose declaration had an error cannot give its indices their extents.
-static bool defines_broken_output(const redc_checker *c, const redc_line *line) {
+// A name that is broken or taken cannot give its indices their extents, and has an error of its
+// own.
+static bool defines_wrong_name(const redc_checker *c, const redc_line *line) {
   for (int i = 0; i < line->targets.count; i++) {
-    const redc_symbol *symbol = redc_find_symbol(c, line->targets.items[i].name.text);
-    if (symbol && symbol->kind == REDC_SYMBOL_BROKEN)
+    const redc_target_syntax *target = &line->targets.items[i];
+    const redc_symbol *symbol = is_dropped(target) ? NULL : redc_find_symbol(c, target->name.text);
+    if (symbol && symbol->kind != REDC_SYMBOL_REDUCER &&
+        (symbol->kind == REDC_SYMBOL_BROKEN || !find_output(c, target)))
       return true;
   }
   return false;
@@ -209,9 +209,9 @@ static bool defines_broken_output(const redc_checker *c, const redc_line *line) 
 void redc_check_definition(redc_checker *c, const redc_line *line) {
   redc_statement *statement = REDC_NEW(c->arena, redc_statement);
   statement->location = line->location;
-  if (!line->is_broken && check_left_side(c, line, statement))
+  if (check_left_side(c, line, statement))
     statement->value = redc_count_operations(c, check_right_side(c, line));
-  bool is_sound = statement->value && !defines_broken_output(c, line) && finish_ranges(c);
+  bool is_sound = statement->value && !defines_wrong_name(c, line) && finish_ranges(c);
   c->live_count = 0;
   define_targets(c, line, is_sound ? statement : NULL);
   if (is_sound)

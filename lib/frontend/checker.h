@@ -3,6 +3,7 @@
 #ifndef REDC_FRONTEND_CHECKER_H
 #define REDC_FRONTEND_CHECKER_H
 
+#include "frontend/habits.h"
 #include "frontend/syntax.h"
 
 // A dimension that an index subscripts alone.
@@ -52,13 +53,14 @@ typedef struct {
   redc_element default_float;
   int operations, fixed_size_mentions;
 
-  const redc_declaration *declaration;
-  redc_user_reducer *reducer;  // whose lines are being checked, if any
-  redc_checked_kernel *kernel; // likewise
-  bool declares_sizes;         // an unknown name is a new size
+  redc_declarations declarations;
+  const redc_declaration *declaration; // the one being checked
+  redc_user_reducer *reducer;          // whose lines are being checked, if any
+  redc_checked_kernel *kernel;         // likewise
+  bool declares_sizes;                 // an unknown name is a new size
   redc_live_index live[REDC_MAX_LIVE_INDICES];
   int live_count;
-  REDC_LIST(const char *) unknown_names; // already reported in this statement
+  REDC_LIST(const char *) unknown_names; // already reported in this statement or signature
 } redc_checker;
 
 // Reports an error, and is the null that stands for it.
@@ -80,12 +82,14 @@ redc_symbol *redc_find_symbol(const redc_checker *c, const char *name);
 redc_live_index *redc_find_index(redc_checker *c, const char *name);
 // The symbol starts out broken. If the name is taken, that is reported and nothing can find it.
 redc_symbol *redc_declare(redc_checker *c, redc_name name);
+// The same, but it may take the place of a suspect, or of an output whose declaration had an error.
+redc_symbol *redc_declare_anew(redc_checker *c, redc_name name);
 // "a type", "an output".
 const char *redc_describe_symbol(const redc_symbol *symbol);
 void redc_refuse_unknown(redc_checker *c, redc_name name, bool is_subscript);
 bool redc_check_element(redc_checker *c, redc_name name, redc_element *element);
-// The element that another language's name for it means, or null.
-const char *redc_foreign_element(const char *name);
+// Makes sure that what a broken line may have meant to define draws no message.
+void redc_excuse_suspects(redc_checker *c, const redc_line *line);
 
 // ---- typing.c ----
 
@@ -146,6 +150,7 @@ const char *redc_spell_operator(redc_opcode code);
 // ---- check_call.c ----
 
 redc_expr *redc_check_call(redc_checker *c, const redc_node *node);
+bool redc_is_function(const char *name);
 void redc_refuse_unknown_callee(redc_checker *c, const redc_node *node);
 
 // ---- check_reduction.c ----

@@ -9,6 +9,8 @@
 #define DIGITS "0123456789"
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
+enum { MAX_CHARACTER_BYTES = 4 };
+
 static const char reserved_words[] = "and or not for in if true false inf nan";
 static const char symbol_pairs[] = "** // << >> <= >= == != -> .. && || += -= *= /= :=";
 static const char continuing_symbols[] =
@@ -107,7 +109,8 @@ static bool take_exponent(redc_arena *arena, const char **at, double *exponent) 
 
 // Returns what is wrong with the number, or null.
 static const char *read_number(redc_arena *arena, redc_token *token) {
-  static const char malformed[] = "is not a number; a type is given by a cast, as in f32(1.5)";
+  static const char malformed[] =
+      "is not a number; write a type as f32(1.5), and a product as 2 * x";
   const char *at = token->text;
   int base = base_of(at);
   if (base != 10)
@@ -176,13 +179,21 @@ static void lex_word(lexer *l, size_t length) {
     token->kind = REDC_TOKEN_SYMBOL;
 }
 
-// A control character, or the start of one beyond ASCII. It is quoted by its first byte's value,
-// since it may be invisible or not be UTF-8.
+// A control character, or one beyond ASCII.
 static void lex_unprintable(lexer *l) {
-  unsigned byte = (unsigned char)*l->at;
-  redc_token *token = add_token(l, REDC_TOKEN_MALFORMED, 1);
-  token->text = redc_format(l->arena, "\\x%02X", byte);
-  token->problem = "is not printable ASCII; other characters may stand only in comments";
+  size_t length = 1;
+  while (length < MAX_CHARACTER_BYTES && (l->at[length] & 0xC0) == 0x80)
+    length++;
+  add_token(l, REDC_TOKEN_MALFORMED, length)->problem =
+      "is not printable ASCII; other characters may stand only in comments";
+}
+
+// A quote that its line does not close is a symbol.
+static size_t string_length(const char *start) {
+  if (!strchr("'\"", *start))
+    return 0;
+  size_t length = 1 + strcspn(start + 1, (char[]){*start, '\n', '\0'});
+  return start[length] == *start ? length + 1 : 0;
 }
 
 static bool is_at_statement_start(const lexer *l) {
@@ -224,11 +235,18 @@ static void lex_line_end(lexer *l) {
   skip_to(l, l->at + 1);
 }
 
-static void skip_c_comment(lexer *l) {
-  redc_error(l->diagnostics, here(l), "'%.2s' does not start a comment", l->at);
+// A comment in another language's style, up to `closer` or else to the end of the line.
+static void skip_comment(lexer *l, int opener_length, const char *closer) {
+  redc_error(l->diagnostics, here(l), "'%.*s' does not start a comment", opener_length, l->at);
   redc_hint(l->diagnostics, "a comment starts with '#' and runs to the end of the line");
-  const char *close = l->at[1] == '*' ? strstr(l->at + 2, "*/") : NULL;
-  skip_to(l, close ? close + 2 : l->at + strcspn(l->at, "\n"));
+  const char *close = closer ? strstr(l->at + opener_length, closer) : NULL;
+  skip_to(l, close ? close + strlen(closer) : l->at + strcspn(l->at, "\n"));
+}
+
+// Where no operand has just ended, '//' cannot divide.
+static bool is_slashed_comment(const lexer *l) {
+  return !strncmp(l->at, "//", 2) &&
+         (is_at_statement_start(l) || redc_is_one_of(last_token(l)->text, "( ,"));
 }
 
 static void lex_next(lexer *l) {
@@ -239,8 +257,14 @@ static void lex_next(lexer *l) {
     l->at++;
   else if (*at == '#')
     l->at += strcspn(at, "\n");
-  else if (*at == '/' && (at[1] == '*' || (at[1] == '/' && is_at_statement_start(l))))
-    skip_c_comment(l);
+  else if (is_slashed_comment(l))
+    skip_comment(l, 2, NULL);
+  else if (!strncmp(at, "/*", 2))
+    skip_comment(l, 2, "*/");
+  else if (!strncmp(at, "\"\"\"", 3))
+    skip_comment(l, 3, "\"\"\"");
+  else if (string_length(at))
+    add_token(l, REDC_TOKEN_MALFORMED, string_length(at))->problem = "is a string; there are none";
   else if (is_digit(*at) || (*at == '.' && is_digit(at[1])))
     lex_number(l);
   else if (strchr(WORD_CHARACTERS, *at))

@@ -1,4 +1,5 @@
 // Expressions, by precedence climbing over Python's operators.
+#include "frontend/habits.h"
 #include "frontend/parser.h"
 
 #include <math.h>
@@ -34,8 +35,9 @@ static const char *const bound_symbols[] = {
     [REDC_BOUND_GREATER_EQUAL] = ">=",
 };
 
-static const char reduction_hint[] =
+static const char axis_hint[] =
     "name the reduced index instead of an axis: y[i] = sum(x[i, j] for j)";
+static const char range_hint[] = "write a range as in 'j in 0..N', which leaves out N";
 
 // A node for the next token, which it passes.
 static redc_node *take_node(redc_parser *p, redc_node_kind kind) {
@@ -72,11 +74,12 @@ redc_index_syntax redc_parse_index(redc_parser *p, bool may_be_bounded) {
   if (redc_accept(p, "in")) {
     index.begin = redc_parse_expression(p);
     if (!redc_accept(p, ".."))
-      redc_refuse_syntax(p, "expected '..' and the end of the range",
-                         "write a range as in 'j in 0..N', which leaves out N");
+      redc_refuse_syntax(p, "expected '..' and the end of the range", range_hint);
     index.end = redc_parse_expression(p);
     return index;
   }
+  if (may_be_bounded && redc_next_is(p, "="))
+    redc_refuse_syntax(p, "expected 'in', found '='", range_hint);
   for (int bound = REDC_BOUND_LESS; may_be_bounded && bound < REDC_COUNT(bound_symbols); bound++) {
     if (!redc_accept(p, bound_symbols[bound]))
       continue;
@@ -90,10 +93,22 @@ redc_index_syntax redc_parse_index(redc_parser *p, bool may_be_bounded) {
   return index;
 }
 
+static void refuse_keyword(redc_parser *p) {
+  if (redc_peek(p)->kind != REDC_TOKEN_NAME || strcmp(redc_peek_further(p)->text, "=") != 0)
+    return;
+  const char *hint = redc_next_is(p, "axis dim keepdim keepdims") ? axis_hint
+                     : redc_next_is(p, "ddof correction unbiased")
+                         ? "var divides by the count; scale it, as in var(...) * N / (N - 1)"
+                         : "give the values in order, as in clamp(x[i], 0, 1); '==' compares";
+  redc_refuse_syntax(p, "arguments have no keywords", hint);
+}
+
 // The rest of a reduction, after "for": list(index) [ "if" expression ]
 static void parse_reduction(redc_parser *p, redc_node *node) {
   node->kind = REDC_NODE_REDUCTION;
   do {
+    if (node->indices.count)
+      refuse_keyword(p);
     redc_index_syntax index = redc_parse_index(p, true);
     count_child(p, node, index.begin);
     count_child(p, node, index.end);
@@ -106,16 +121,15 @@ static void parse_reduction(redc_parser *p, redc_node *node) {
 
 // call = name "(" list(expression) [ "for" ... ] ")"
 static redc_node *parse_call(redc_parser *p, redc_node *node) {
+  const redc_token *opener = p->next - 1;
   node->kind = REDC_NODE_CALL;
   while (redc_list_continues(p, node->operands.count, "for )")) {
-    if (redc_peek(p)->kind == REDC_TOKEN_NAME && !strcmp(redc_peek_further(p)->text, "="))
-      redc_refuse_syntax(p, "arguments have no keywords",
-                         redc_next_is(p, "axis dim keepdim keepdims") ? reduction_hint : NULL);
+    refuse_keyword(p);
     add_operand(p, node, redc_parse_expression(p));
   }
   if (redc_accept(p, "for"))
     parse_reduction(p, node);
-  redc_expect(p, ")");
+  redc_expect_closer(p, opener, ")");
   return node;
 }
 
@@ -127,13 +141,14 @@ static void refuse_slice(redc_parser *p) {
 
 // subscript = name "[" list(expression) "]"
 static redc_node *parse_subscript(redc_parser *p, redc_node *node) {
+  const redc_token *opener = p->next - 1;
   node->kind = REDC_NODE_SUBSCRIPT;
   while (redc_list_continues(p, node->operands.count, "]")) {
     refuse_slice(p);
     add_operand(p, node, redc_parse_expression(p));
     refuse_slice(p);
   }
-  redc_expect(p, "]");
+  redc_expect_closer(p, opener, "]");
   if (redc_next_is(p, "["))
     redc_refuse_syntax(p, "all subscripts go in one pair of brackets",
                        redc_format(p->arena, "write %s[i, j]", node->text));
@@ -170,13 +185,24 @@ static redc_node *parse_primary(redc_parser *p) {
   if (redc_next_is(p, "true false inf nan"))
     return parse_named_constant(p);
   if (redc_accept(p, "(")) {
+    const redc_token *opener = p->next - 1;
     redc_node *inner = redc_parse_expression(p);
-    redc_expect(p, ")");
+    redc_expect_closer(p, opener, ")");
     return inner;
   }
   if (redc_peek(p)->kind != REDC_TOKEN_NUMBER)
     redc_refuse_token(p, "an expression");
   return take_node(p, REDC_NODE_NUMBER);
+}
+
+static const char *hint_for_attribute(const redc_node *owner, const char *attribute) {
+  if (redc_hint_for_name(owner->text))
+    return redc_hint_for_name(owner->text);
+  if (redc_is_one_of(attribute, "sum prod mean var min max amin amax argmin argmax all any"))
+    return axis_hint;
+  if (redc_hint_for_callee(attribute))
+    return redc_hint_for_callee(attribute);
+  return "call a function by its bare name: exp(x[i]), f32(x[i]), sum(x[j] for j)";
 }
 
 static redc_node *parse_level(redc_parser *p, level lowest);
@@ -192,7 +218,7 @@ static redc_node *parse_operand(redc_parser *p, level lowest) {
   redc_node *node = parse_primary(p);
   if (redc_next_is(p, "."))
     redc_refuse_syntax(p, "there are no methods, attributes or modules",
-                       "call a function by its bare name: exp(x[i]), f32(x[i]), sum(x[j] for j)");
+                       hint_for_attribute(node, redc_peek_further(p)->text));
   return node;
 }
 

@@ -1,7 +1,20 @@
 // Declarations and statements, and recovery from errors in them.
+#include "frontend/habits.h"
 #include "frontend/parser.h"
 
+#include <string.h>
+
 static const char declaration_words[] = "type const commutative reducer kernel";
+
+static const char kernel_advice[] =
+    "a kernel is written 'kernel name(x: f32[N]) -> (y: f32) { ... }'";
+static const char reducer_advice[] =
+    "a reducer is written 'reducer name(a: f32 = 0) { a = left.a + right.a }'";
+static const char argument_advice[] =
+    "declare a tensor as in 'x: f32[M, N]', with a name for each size, and put commas between them";
+static const char alias_advice[] = "write 'const N = 4' or 'type T = f32', on a line of its own";
+static const char schedule_advice[] = "write 'schedule { threads = 128, rows = 4 }'";
+static const char definition_advice[] = "a statement defines a value, as in 'y[i] = x[i] * 2'";
 
 static bool is_at_file_end(const redc_parser *p) {
   return redc_peek(p)->kind == REDC_TOKEN_FILE_END;
@@ -39,7 +52,8 @@ static void parse_target(redc_parser *p, redc_line *line) {
       if (redc_peek(p)->kind != REDC_TOKEN_NAME ||
           redc_is_one_of(redc_peek_further(p)->text, "+ - * / // % [ ("))
         redc_refuse_syntax(p, "a subscript on the left must be a plain index",
-                           "a statement defines every point; move the arithmetic to the right");
+                           "a statement defines every point, as in y[i] = x[i + 1]; for one "
+                           "element, declare 'y: f32'");
       REDC_PUSH(p->arena, target.indices, redc_parse_index(p, false));
     }
     redc_expect(p, "]");
@@ -51,26 +65,50 @@ static void parse_target(redc_parser *p, redc_line *line) {
 }
 
 static void refuse_foreign_statement(redc_parser *p) {
-  bool word_follows = redc_peek_further(p)->kind == REDC_TOKEN_NAME;
-  if (redc_next_is(p, "for") || (redc_next_is(p, "while") && word_follows))
+  if (redc_is_one_of(redc_peek_further(p)->text, "= , ["))
+    return;
+  const char *word = redc_peek(p)->text;
+  bool is_type =
+      redc_foreign_element(word) || redc_element_named(word, strlen(word), &(redc_element){0});
+  if (redc_next_is(p, "for while"))
     redc_refuse_syntax(p, "there are no loop statements",
                        "a statement runs over its indices: y[i] = sum(x[i, j] for j)");
-  else if (redc_next_is(p, "return") && word_follows)
+  else if (redc_next_is(p, "if else"))
+    redc_refuse_syntax(p, "there is no if statement", "write y[i] = where(condition, a, b)");
+  else if (redc_next_is(p, "return"))
     redc_refuse_syntax(p, "there is no return statement", "define each output: y[i] = ...");
-  else if (redc_next_is(p, "let var auto const float int") && word_follows) {
+  else if (redc_next_is(p, "assert"))
+    redc_refuse_syntax(p, "there is no assert statement", "write 'require N > 0'");
+  else if (is_type || redc_next_is(p, "let var auto const") ||
+           !strcmp(redc_peek_further(p)->text, ":"))
     redc_refuse_syntax(p, "a temporary needs no declaration", "write its name and '=' alone");
-  } else if (redc_next_is(p, "+ - * / % & | ^ and or"))
+  else if (redc_next_is(p, "+ - * / % & | ^ and or"))
     redc_refuse_syntax(p, "a statement cannot start with an operator",
                        "to continue a statement, end the line before with the operator");
+}
+
+static const char *advice_for_missing_equals(const redc_parser *p, const redc_line *line) {
+  const char *name = line->targets.items[0].name.text;
+  if (redc_next_is(p, "+= -= *= /= :="))
+    return NULL;
+  if (!redc_next_is(p, "("))
+    return definition_advice;
+  if (redc_hint_for_callee(name))
+    return redc_hint_for_callee(name);
+  return redc_format(p->arena, "subscripts go in square brackets: %s[i] = ...", name);
 }
 
 // definition = list(target) "=" expression
 static void parse_definition(redc_parser *p, redc_line *line) {
   refuse_foreign_statement(p);
+  p->advice = definition_advice;
   do
     parse_target(p, line);
   while (redc_list_continues(p, line->targets.count, "="));
+  if (!redc_next_is(p, "="))
+    p->advice = advice_for_missing_equals(p, line);
   redc_expect(p, "=");
+  p->advice = NULL;
   line->value = redc_parse_expression(p);
 }
 
@@ -88,6 +126,7 @@ static void parse_require(redc_parser *p, redc_line *line) {
 // schedule = "schedule" [ name ] "{" list(name "=" expression) "}"
 static void parse_schedule(redc_parser *p, redc_line *line) {
   line->kind = REDC_LINE_SCHEDULE;
+  p->advice = schedule_advice;
   if (!redc_next_is(p, "{"))
     line->scheduled = redc_expect_name(p, "'{' or the name of what a statement defines");
   redc_expect(p, "{");
@@ -103,15 +142,31 @@ static void parse_schedule(redc_parser *p, redc_line *line) {
     redc_refuse_token(p, "',' or '}'");
 }
 
-// Passes the statement that starts at `start`, with any braces that it opens.
-static void recover_statement(redc_parser *p, const redc_token *start) {
+// Whether what follows a separator belongs to the statement before: it is indented further, or is
+// the rest of a C loop's head, or an `else`.
+static bool goes_on(const redc_parser *p, const redc_token *start, int open_brackets) {
+  const redc_token *after = redc_peek_further(p);
+  if (redc_next_is(p, ";"))
+    return open_brackets > 0;
+  return redc_is_one_of(after->text, "else elif") ||
+         (after->location.column > start->location.column && start[-1].kind == REDC_TOKEN_LINE_END);
+}
+
+// Passes the statement that starts at `start`, with any block of its own, and notes the names that
+// it may have meant to define.
+static void recover_statement(redc_parser *p, const redc_token *start, redc_line *line) {
   const redc_token *failure = p->next;
   p->has_failed = false;
-  int open_braces = 0;
+  int open_braces = 0, open_brackets = 0;
   for (p->next = start; !is_at_file_end(p); p->next++) {
-    if (p->next >= failure && open_braces <= 0 && (is_at_separator(p) || redc_next_is(p, "}")))
+    bool ends = redc_next_is(p, "}") || (is_at_separator(p) && !goes_on(p, start, open_brackets));
+    if (p->next >= failure && open_braces <= 0 && ends)
       return;
     open_braces += redc_next_is(p, "{") - redc_next_is(p, "}");
+    open_brackets += redc_next_is(p, "( [") - redc_next_is(p, ") ]");
+    if (p->next->kind == REDC_TOKEN_NAME && line->suspects.count < REDC_MAX_LIST &&
+        redc_is_one_of(p->next[1].text, open_brackets ? "= [" : "= [ += : , ("))
+      REDC_PUSH(p->arena, line->suspects, (redc_name){p->next->text, p->next->location});
   }
 }
 
@@ -119,6 +174,7 @@ static void recover_statement(redc_parser *p, const redc_token *start) {
 static redc_line parse_statement(redc_parser *p) {
   const redc_token *start = p->next;
   redc_line line = {.location = start->location};
+  p->advice = NULL;
   bool is_target = redc_is_one_of(redc_peek_further(p)->text, "= , [");
   if (!is_target && redc_accept(p, "require"))
     parse_require(p, &line);
@@ -130,7 +186,7 @@ static redc_line parse_statement(redc_parser *p) {
     redc_refuse_token(p, "the end of the statement");
   line.is_broken = p->has_failed;
   if (line.is_broken)
-    recover_statement(p, start);
+    recover_statement(p, start, &line);
   return line;
 }
 
@@ -144,6 +200,7 @@ static void parse_body(redc_parser *p, redc_declaration *declaration) {
     if (!p->has_failed)
       REDC_PUSH(p->arena, declaration->lines, parse_statement(p));
   }
+  p->advice = redc_format(p->arena, "end '%s' with '}'", declaration->name.text);
   redc_expect(p, "}");
 }
 
@@ -186,18 +243,25 @@ static redc_argument_syntax parse_argument(redc_parser *p) {
 // arguments = "(" list(argument) ")"
 static redc_argument_syntaxes parse_arguments(redc_parser *p) {
   redc_argument_syntaxes arguments = {0};
+  const char *outer_advice = p->advice;
   redc_expect(p, "(");
+  p->advice = argument_advice;
   while (redc_list_continues(p, arguments.count, ")"))
     REDC_PUSH(p->arena, arguments, parse_argument(p));
   if (!redc_accept(p, ")"))
     redc_refuse_token(p, "',' or ')'");
+  p->advice = outer_advice;
   return arguments;
 }
 
 // kernel = "kernel" name arguments "->" arguments body
 static void parse_kernel(redc_parser *p, redc_declaration *kernel) {
+  p->advice = kernel_advice;
   kernel->kind = REDC_DECLARES_KERNEL;
   kernel->name = redc_expect_name(p, "the name of the kernel");
+  if (redc_next_is(p, "<"))
+    redc_refuse_syntax(p, "there are no templates",
+                       "write 'type T = f32' above the kernel; -D T=f16 overrides it");
   kernel->inputs = parse_arguments(p);
   if (!redc_accept(p, "->") || !redc_next_is(p, "("))
     redc_refuse_syntax(p, "expected '->' and the outputs in parentheses",
@@ -208,6 +272,7 @@ static void parse_kernel(redc_parser *p, redc_declaration *kernel) {
 
 // reducer = [ "commutative" ] "reducer" name arguments body
 static void parse_reducer(redc_parser *p, redc_declaration *reducer) {
+  p->advice = reducer_advice;
   reducer->kind = REDC_DECLARES_REDUCER;
   reducer->commutative = redc_accept(p, "commutative");
   redc_expect(p, "reducer");
@@ -218,6 +283,7 @@ static void parse_reducer(redc_parser *p, redc_declaration *reducer) {
 
 // alias = "type" name "=" element | "const" name "=" expression
 static void parse_alias(redc_parser *p, redc_declaration *alias, redc_declaration_kind kind) {
+  p->advice = alias_advice;
   alias->kind = kind;
   alias->name = redc_expect_name(p, "a name");
   redc_expect(p, "=");
@@ -227,6 +293,17 @@ static void parse_alias(redc_parser *p, redc_declaration *alias, redc_declaratio
     alias->value = redc_parse_expression(p);
   if (!is_at_separator(p) && !is_at_file_end(p) && !is_at_declaration(p))
     redc_refuse_token(p, "the end of the line");
+}
+
+static void refuse_declaration(redc_parser *p) {
+  const char *after = redc_peek_further(p)->text;
+  if (redc_next_is(p, "import from using"))
+    p->advice = "there is nothing to import: the functions are built in";
+  else if (redc_next_is(p, "}"))
+    p->advice = "this closes nothing; remove it";
+  else
+    p->advice = redc_next_is(p, "typedef") || !strcmp(after, "=") ? alias_advice : kernel_advice;
+  redc_refuse_token(p, "'kernel', 'reducer', 'type' or 'const'");
 }
 
 static redc_declaration parse_declaration(redc_parser *p) {
@@ -240,7 +317,7 @@ static redc_declaration parse_declaration(redc_parser *p) {
   else if (redc_accept(p, "const"))
     parse_alias(p, &declaration, REDC_DECLARES_CONST);
   else
-    redc_refuse_token(p, "'kernel', 'reducer', 'type' or 'const'");
+    refuse_declaration(p);
   declaration.is_broken = p->has_failed;
   return declaration;
 }

@@ -1,23 +1,8 @@
 // The parser's view of the tokens, and its messages.
+#include "frontend/habits.h"
 #include "frontend/parser.h"
 
 #include <string.h>
-
-// What people bring from other languages, by the token that the parser stumbles on.
-static const struct {
-  const char *tokens, *hint;
-} habits[] = {
-    {"&&", "write 'and'"},
-    {"||", "write 'or'"},
-    {"!", "write 'not'"},
-    {"? if else", "choose between values with where(condition, a, b)"},
-    {"+= -= *= /=", "each name is defined once; accumulate with a reduction: sum(x[j] for j)"},
-    {":=", "write '='"},
-    {"@", "write the product as a reduction: sum(a[i, k] * b[k] for k)"},
-    {"\\", "a statement continues after an operator or a comma, and inside brackets"},
-    {"def fn func function void", "a kernel starts 'kernel name(x: f32[N]) -> (y: f32) {'"},
-    {"for", "'for' stands once inside a reduction, as in sum(x[i, j] for i, j)"},
-};
 
 const redc_token *redc_peek(const redc_parser *p) {
   static const redc_token nothing = {.kind = REDC_TOKEN_FILE_END, .text = ""};
@@ -44,8 +29,26 @@ void redc_expect(redc_parser *p, const char *text) {
     redc_refuse_token(p, redc_format(p->arena, "'%s'", text));
 }
 
+void redc_expect_closer(redc_parser *p, const redc_token *opener, const char *closer) {
+  bool is_on_later_line = !p->has_failed && p->next->location.line > p->next[-1].location.line;
+  if (!is_on_later_line || redc_next_is(p, closer) || redc_next_is(p, "for")) {
+    redc_expect(p, closer);
+    return;
+  }
+  const redc_token *failure = p->next;
+  p->next = opener;
+  redc_refuse_syntax(p, redc_format(p->arena, "this '%s' is not closed", opener->text),
+                     redc_format(p->arena, "add '%s' or a comma at the end of line %d", closer,
+                                 failure[-1].location.line));
+  p->next = failure;
+}
+
 redc_name redc_expect_name(redc_parser *p, const char *what) {
   const redc_token *token = redc_peek(p);
+  bool is_reserved = token->kind == REDC_TOKEN_SYMBOL && *token->text >= 'a' && *token->text <= 'z';
+  if (is_reserved && redc_is_one_of(redc_peek_further(p)->text, ": = ["))
+    redc_refuse_syntax(p, redc_format(p->arena, "'%s' is a reserved word", token->text),
+                       "choose another name");
   if (token->kind != REDC_TOKEN_NAME) {
     redc_refuse_token(p, what);
     return (redc_name){"", token->location};
@@ -78,31 +81,33 @@ void redc_refuse_syntax(redc_parser *p, const char *message, const char *hint) {
     redc_hint(p->diagnostics, "'//' divides; a comment starts with '#'");
 }
 
+// What is not printable is quoted by its first byte, since it may be invisible or not be UTF-8.
 static const char *describe(const redc_parser *p, const redc_token *token) {
+  unsigned first = (unsigned char)token->text[0];
   if (token->kind == REDC_TOKEN_LINE_END)
     return "the end of the line";
   if (token->kind == REDC_TOKEN_FILE_END)
     return "the end of the file";
-  return redc_format(p->arena, "'%s'", token->text);
-}
-
-static const char *habit_behind(const redc_token *token) {
-  for (int i = 0; i < REDC_COUNT(habits); i++) {
-    if (redc_is_one_of(token->text, habits[i].tokens))
-      return habits[i].hint;
-  }
-  return NULL;
+  if (first < ' ' || first > '~')
+    return redc_format(p->arena, "'\\x%02X'", first);
+  return first == '"' || first == '\'' ? token->text : redc_format(p->arena, "'%s'", token->text);
 }
 
 void redc_refuse_token(redc_parser *p, const char *what) {
   const redc_token *token = p->next;
   if (p->has_failed)
     return;
+  const char *found = describe(p, token),
+             *habit = redc_hint_for_token(token > p->first ? token - 1 : token, token);
+  bool may_be_prose =
+      follows_double_slash(p) && (token->kind == REDC_TOKEN_NAME || redc_next_is(p, "//"));
   if (token->problem)
-    redc_refuse_syntax(p, redc_format(p->arena, "'%s' %s", token->text, token->problem), NULL);
+    redc_refuse_syntax(p, redc_format(p->arena, "%s %s", found, token->problem), habit);
   else
-    redc_refuse_syntax(p, redc_format(p->arena, "expected %s, found %s", what, describe(p, token)),
-                       habit_behind(token));
+    redc_refuse_syntax(p, redc_format(p->arena, "expected %s, found %s", what, found),
+                       may_be_prose ? NULL
+                       : p->advice  ? p->advice
+                                    : habit);
 }
 
 bool redc_list_continues(redc_parser *p, int count, const char *closers) {

@@ -10,6 +10,7 @@ typedef struct {
   redc_diagnostics *diagnostics;
   const redc_token *first, *next;
   bool has_failed;
+  const char *advice; // outside statements: how the thing being read is written
   int depth;
 } redc_parser;
 
@@ -22,6 +23,8 @@ const redc_token *redc_peek_further(const redc_parser *p);
 bool redc_next_is(const redc_parser *p, const char *choices);
 bool redc_accept(redc_parser *p, const char *text);
 void redc_expect(redc_parser *p, const char *text);
+// Expects the bracket that closes `opener`.
+void redc_expect_closer(redc_parser *p, const redc_token *opener, const char *closer);
 redc_name redc_expect_name(redc_parser *p, const char *what);
 
 // Reports an error at the next token, with a hint unless that is null.

@@ -75,6 +75,7 @@ typedef struct {
   redc_line_kind kind;
   redc_location location;
   bool is_broken;
+  REDC_LIST(redc_name) suspects; // of a broken one: the names that it may have meant to define
   REDC_LIST(redc_target_syntax) targets;
   redc_node *value;
   const char *text;    // of a require's condition
