@@ -1,0 +1,145 @@
+"""A whole kernel: its axes, statements and outputs."""
+
+from dataclasses import replace
+
+from dice import Dice
+from expressions import KINDS, Expressions, Place
+from mixes import Mix
+from options import choose_options
+from program import ELEMENTS, Axis, Kind, Program, Statement, Tensor, kind_of
+from reductions import Reductions
+from tensors import Declarations, points_of
+
+
+class Kernel:
+    def __init__(self, dice: Dice, name: str, mix: Mix) -> None:
+        self.program = Program(name)
+        self.most_points = dice.weighted(mix.points)
+        self.declarations = Declarations(
+            self.program, dice.chance(mix.open_share), has_hard_data=dice.chance(0.35)
+        )
+        self.expressions = Expressions(self.declarations, self.most_points)
+        self.reductions = Reductions(self.expressions)
+        self.kind = dice.weighted(KINDS)  # of most statements, so that they read each other
+
+    def choose_axes(self, dice: Dice) -> None:
+        count = dice.weighted({1: 15, 2: 50, 3: 22, 4: 8, 5: 2, 6: 1, 8: 1})
+        axes: list[Axis] = []
+        for left in range(count, 0, -1):
+            room = self.most_points / points_of(axes)
+            least, most = (room / 3, room) if left == 1 else (1, room ** (1.4 / left))
+            axes.append(self.declarations.axis(dice.part(), least, most))
+        self.expressions.axes += dice.shuffled(axes) if dice.chance(0.6) else axes
+        self.program.note("points", f"up to {self.most_points}")
+
+    def kept_axes(self, dice: Dice, reduces: bool) -> list[Axis]:
+        axes, earlier = self.expressions.axes, self.program.statements
+        weights = {"leading": 4 * reduces, "all": 2 if reduces else 8, "some": 3}
+        form = dice.weighted({**weights, "as before": 5 * bool(earlier)})
+        if form == "as before":
+            return [index.axis for index in dice.pick(earlier).indices]
+        kept = axes[:-1] if form == "leading" else axes
+        kept = [axis for axis in kept if form != "some" or not dice.chance(0.5)][-8:]
+        while points_of(kept) > 2 * self.most_points:
+            kept.remove(dice.pick(kept))
+        return dice.shuffled(kept) if dice.chance(0.07) else kept
+
+    def value(self, dice: Dice, place: Place, form: str) -> tuple[str, list[Kind]]:
+        if form == "own":
+            reducer = self.reductions.declare(dice.part(), has_one_field=False)
+            kinds = [kind_of(element) for element in reducer.elements]
+            return self.reductions.own(dice.part(), place, reducer), kinds
+        kind = dice.weighted(KINDS) if dice.chance(0.2) else self.kind
+        if form == "elementwise":
+            return self.expressions.operator(dice.part(), place, kind), [kind]
+        value = self.reductions.single(dice.part(), place, kind)
+        if dice.chance(0.25):
+            value = self.expressions.operator(dice.part(), replace(place, depth=1), kind, value)
+        return value, [kind]
+
+    def add_statement(self, dice: Dice, is_first: bool) -> None:
+        form = dice.weighted({"built-in": 10, "own": 2.5, "elementwise": 1.5 if is_first else 6})
+        axes = self.kept_axes(dice.part(), form != "elementwise")
+        self.reductions.index_count = 0
+        indices = [self.reductions.index(axis) for axis in axes]
+        value, kinds = self.value(dice.part(), Place(tuple(indices), points_of(axes), 2), form)
+        results, wanted = self.expressions.results, dice.below(len(kinds))
+        targets: list[Tensor | None] = []
+        for position, kind in enumerate(kinds):
+            is_dropped = position != wanted and dice.chance(0.4)
+            if not is_dropped:
+                results.append(Tensor(f"y{len(results)}", kind, tuple(axes)))
+            targets.append(None if is_dropped else results[-1])
+        self.program.statements.append(Statement(targets, indices, value, dice.chance(0.05)))
+
+    def add_softmax(self, dice: Dice) -> None:
+        """Chance alone would seldom make what `online-rescale` looks for."""
+        axes = self.kept_axes(dice.part(), reduces=False) or self.expressions.axes[:1]
+        self.reductions.index_count = 0
+        indices = [self.reductions.index(axis) for axis in axes]
+        swept = dice.pick(indices[::-1])
+        kept = [index for index in indices if index is not swept]
+        place = Place(tuple(indices), points_of(axes), dice.below(2), anchors=(swept,))
+        value = self.expressions.value(dice.part(), place, "float")
+        mask = f" if {self.expressions.index_test(dice.part(), place)}" if dice.chance(0.2) else ""
+        results, at = self.expressions.results, ", ".join(index.name for index in kept)
+        peak, total = (f"y{len(results) + step}" + f"[{at}]" * bool(at) for step in (0, 1))
+        clause = swept.declaration(needs_range=False) + mask
+        power, factor = f"exp({value} - {peak})", dice.pick(["", "", f" * {value}"])
+        steps = [
+            (kept, f"max({value} for {clause})"),
+            (kept, f"sum({power}{factor} for {clause})"),
+            (indices, dice.pick([f"{power} / {total}", f"{value} - {peak} - log({total})"])),
+        ]
+        for over, text in steps[: 2 + dice.chance(0.7)]:
+            tensor = Tensor(f"y{len(results)}", "float", tuple(index.axis for index in over))
+            results.append(tensor)
+            self.program.statements.append(Statement([tensor], over, text, spells_ranges=True))
+        results[-2].is_read = True
+        self.program.note("statements", "softmax")
+
+    def add_output(self, dice: Dice, tensor: Tensor) -> None:
+        taken = {output.suffix for output in self.program.outputs}
+        twins = [
+            other
+            for other in self.program.inputs
+            if (other.kind, other.axes) == (tensor.kind, tensor.axes)
+            and not (other.is_scalar or other.may_alias or f" overwrites {other.name}" in taken)
+        ]
+        self.program.outputs.append(tensor)
+        if dice.chance(0.25 * bool(twins)):
+            twin = dice.pick(twins)
+            tensor.element, tensor.strides = twin.element, twin.strides
+            tensor.suffix = f" overwrites {twin.name}"
+            self.program.note("option", "overwrites")
+            return
+        kind = dice.weighted(KINDS) if dice.chance(0.06 * (not tensor.is_read)) else tensor.kind
+        widest = {"float": "f32", "int": "i64", "bool": "bool"}[kind]
+        tensor.element = dice.weighted(ELEMENTS[kind]) if dice.chance(0.6) else widest
+        tensor.is_scalar = not tensor.axes and not dice.chance(0.3)
+        self.declarations.lay_out(dice.part(), tensor, is_input=False)
+
+
+def make_program(dice: Dice, name: str, mix: Mix) -> Program:
+    kernel = Kernel(dice.part(), name, mix)
+    program = kernel.program
+    kernel.choose_axes(dice.part())
+    # Each statement has its own throw, so that the shrinker can drop any of them.
+    for probability in (0.5, 0.35, 0.2, 0.1, 0.05, 1):
+        part = dice.part()
+        if probability == 1 or part.chance(probability / (1 + (kernel.most_points > 10_000))):
+            if part.chance(0.04):
+                kernel.add_softmax(part.part())
+            else:
+                kernel.add_statement(part.part(), is_first=not program.statements)
+    program.note("statements", min(len(program.statements), 5))
+    outputs = dice.part()
+    for tensor in kernel.expressions.results:
+        part = outputs.part()
+        if not tensor.is_read or part.chance(0.3):
+            kernel.add_output(part, tensor)
+    choose_options(dice.part(), program, mix)
+    kernel.declarations.settle_sizes()
+    for tensor in program.inputs:
+        program.note("data", tensor.data.pattern if tensor.data else "random and exact")
+    return program
