@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""Times whole `redc` processes on a row sum, beside nvcc on the same sum written with CUB."""
+"""Times whole `redc` processes, source to PTX, on every case of a suite with its sizes fixed.
+Then times a row sum with open sizes, and nvcc on the same sum written with CUB."""
 
 import argparse
+import resource
 import shutil
 import statistics
 import subprocess
@@ -9,6 +11,9 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
+
+from suite import Case, read_suite
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -28,24 +33,54 @@ extern "C" __global__ void row_sum(const float *x, float *y, long long width) {
 """
 
 
-def milliseconds(command: list[str]) -> float:
-    start = time.perf_counter()
+class Milliseconds(NamedTuple):
+    wall: float
+    processor: float  # user and system time, which a busy machine disturbs far less
+
+
+def clocks() -> tuple[float, float]:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.perf_counter(), usage.ru_utime + usage.ru_stime
+
+
+def time_once(command: list[str]) -> Milliseconds:
+    start = clocks()
     if subprocess.run(command, check=False).returncode:
         sys.exit(f"failed: {' '.join(command)}")
-    return 1000 * (time.perf_counter() - start)
+    return Milliseconds(*(1000 * (end - begin) for begin, end in zip(start, clocks(), strict=True)))
 
 
-def report(label: str, command: list[str], runs: int) -> None:
-    milliseconds(command)  # fills the page cache
-    times = [milliseconds(command) for _ in range(runs)]
-    print(f"{label:<28}{statistics.median(times):>10.1f}{min(times):>10.1f}{max(times):>10.1f}")
+def median(times: list[Milliseconds]) -> Milliseconds:
+    return Milliseconds(*(statistics.median(clock) for clock in zip(*times, strict=True)))
+
+
+def measure(command: list[str], runs: int) -> Milliseconds:
+    time_once(command)  # fills the page cache
+    return median([time_once(command) for _ in range(runs)])
+
+
+def report(label: str, taken: Milliseconds) -> None:
+    print(f"{taken.wall:>8.1f}{taken.processor:>11.1f}  {label}")
+
+
+def report_suite(redc: list[str], cases: list[Case], runs: int) -> None:
+    times = {}
+    for case in cases:
+        sizes = [f"-D{name}={value}" for name, value in case.extents.items()]
+        times[case] = measure([*redc, str(case.source), f"-DT={case.element}", *sizes], runs)
+        report(str(case), times[case])
+    worst = max(cases, key=lambda case: times[case].processor)
+    print()
+    report(f"the median of {len(cases)} cases", median(list(times.values())))
+    report(f"the worst: {worst}", times[worst])
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--redc", default=str(ROOT / "build/bin/redc"), help="the compiler to time")
+    parser.add_argument("--suite", type=Path, default=ROOT / "tools/bench/suite.tsv")
     parser.add_argument("--arch", default="sm_90")
-    parser.add_argument("--runs", type=int, default=51, help="of redc")
+    parser.add_argument("--runs", type=int, default=11, help="of redc, for each median")
     parser.add_argument("--nvcc-runs", type=int, default=5, help="0 leaves nvcc out")
     arguments = parser.parse_args()
     if arguments.runs < 1 or arguments.nvcc_runs < 0:
@@ -57,19 +92,20 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    print(f"{'source to PTX, ms':<28}{'median':>10}{'least':>10}{'most':>10}")
+    print(f"{'wall, ms':>8}{'processor':>11}")
     with tempfile.TemporaryDirectory() as work:
-        shared = ["-o", f"{work}/row_sum.ptx"]
-        redc = [arguments.redc, str(ROOT / "examples/row_sum.red"), "--arch", arguments.arch]
-        report("redc, fixed sizes", [*redc, *shared, "-DM=16384", "-DN=5120"], arguments.runs)
-        report("redc, open sizes", [*redc, *shared], arguments.runs)
+        shared = ["-o", f"{work}/kernel.ptx"]
+        redc = [arguments.redc, "--arch", arguments.arch, *shared]
+        report_suite(redc, read_suite(arguments.suite, ROOT / "examples"), arguments.runs)
+        row_sum = [*redc, str(ROOT / "examples/row_sum.red")]
+        report("row_sum with open sizes", measure(row_sum, arguments.runs))
         if arguments.nvcc_runs and not shutil.which("nvcc"):
             print("nvcc is not installed")
         elif arguments.nvcc_runs:
             source = Path(work, "row_sum.cu")
             source.write_text(CUB_ROW_SUM)
             nvcc = ["nvcc", "-ptx", "-arch", arguments.arch, str(source), *shared]
-            report("nvcc, cub::BlockReduce", nvcc, arguments.nvcc_runs)
+            report("nvcc, the row sum with cub::BlockReduce", measure(nvcc, arguments.nvcc_runs))
 
 
 if __name__ == "__main__":
