@@ -119,6 +119,7 @@ redc_value *redc_add_argument(redc_module *module, redc_region *region, redc_typ
 
 redc_op *redc_op_create(redc_module *module, redc_opcode code, redc_values operands) {
   redc_op *op = REDC_NEW(module->arena, redc_op);
+  module->op_count++;
   op->code = code;
   op->operands.items =
       redc_duplicate(module->arena, operands.items, sizeof(redc_value *) * (size_t)operands.count);
@@ -167,6 +168,7 @@ static void renumber_values(redc_module *module, redc_value **values, int count)
 static void renumber_region(redc_module *module, redc_region *region) {
   renumber_values(module, region->arguments.items, region->arguments.count);
   REDC_EACH_OP (op, region) {
+    module->op_count++;
     for (int i = 0; i < 2 && op->regions[i]; i++)
       renumber_region(module, op->regions[i]);
     renumber_values(module, op->results.items, op->results.count);
@@ -174,7 +176,7 @@ static void renumber_region(redc_module *module, redc_region *region) {
 }
 
 void redc_renumber(redc_module *module) {
-  module->value_count = 0;
+  module->value_count = module->op_count = 0;
   renumber_values(module, module->constants.items, module->constants.capacity);
   for (int i = 0; i < module->reducers.count; i++)
     renumber_region(module, module->reducers.items[i]->combine);

@@ -11,6 +11,7 @@ enum {
   REDC_MAX_BLOCK = 1024,
   REDC_MAX_TILE_BYTES = 16,
   REDC_COUNTER_COUNT = 16384,
+  REDC_MAX_OPS = 1000000, // in a module
 };
 
 typedef struct redc_op redc_op;
@@ -180,8 +181,8 @@ typedef struct {
   REDC_LIST(const char *) defines; // NAME=VALUE, as the source was checked with
   redc_reducers reducers;
   REDC_LIST(redc_kernel *) kernels;
-  int value_count;
-  redc_values constants; // a hash table
+  int value_count, op_count; // with those made and dropped since it was last renumbered
+  redc_values constants;     // a hash table
 } redc_module;
 
 // ---- Tables ----
@@ -280,6 +281,10 @@ void redc_remove(redc_op *op);
 
 // Gives the values new ids in printed order, so that nothing can depend on a module's history.
 void redc_renumber(redc_module *module);
+
+static inline bool redc_is_too_large(const redc_module *module) {
+  return module->op_count > REDC_MAX_OPS;
+}
 
 redc_op *redc_parent_op(const redc_op *op);
 redc_op *redc_enclosing(const redc_op *op, redc_opcode code);

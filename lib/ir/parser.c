@@ -354,6 +354,9 @@ static bool parse_op(parser *p, redc_region *region) {
     return expected(p, "an op");
   redc_op *op = redc_op_create(p->module, code, (redc_values){0});
   op->location = take(p).location;
+  if (redc_is_too_large(p->module))
+    return redc_error(p->diagnostics, op->location, "the file has more ops than the limit of %d",
+                      REDC_MAX_OPS);
   redc_insert(region, NULL, op);
   return parse_reducer_names(p, op) && parse_name(p, op, results) &&
          (at_line_end(p) || !starts_operand(p->token) || parse_operands(p, &op->operands)) &&

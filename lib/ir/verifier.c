@@ -91,6 +91,9 @@ static bool check_attribute(redc_verifier *v, redc_attribute attribute, int valu
 }
 
 static bool check_attributes(redc_verifier *v) {
+  static const int32_t none[REDC_ATTR_COUNT];
+  if (!memcmp(v->op->attributes, none, sizeof none)) // as most ops have
+    return true;
   for (redc_attribute attribute = 0; attribute < REDC_ATTR_COUNT; attribute++)
     if (v->op->attributes[attribute] &&
         !check_attribute(v, attribute, v->op->attributes[attribute]))

@@ -5,8 +5,13 @@
 
 const char *redc_entry_name(redc_arena *arena, const redc_kernel *kernel, const redc_op *launch) {
   int position = 0;
-  for (const redc_op *op = kernel->body->first; op != launch; op = redc_walk_next(kernel->body, op))
+  for (const redc_op *op = launch->previous; op; op = op->previous)
     position += op->code == REDC_OP_LAUNCH;
+  for (const redc_op *earlier = redc_parent_op(launch)->previous; earlier;
+       earlier = earlier->previous)
+    if (earlier->code == REDC_OP_VARIANT)
+      REDC_EACH_OP (op, earlier->regions[0])
+        position += op->code == REDC_OP_LAUNCH;
   return redc_format(arena, "%s_%d", kernel->symbol, position);
 }
 

@@ -13,6 +13,10 @@
 
 #include <assert.h>
 
+// Past these one more launch costs little, and they keep the time to compile linear: several passes
+// compare each sweep of a nest with each other one.
+enum { MAX_FUSED_OPS = 2000, MAX_FUSED_REDUCTIONS = 64, MAX_HOSTS_TRIED = 64 };
+
 // An attempt to move `guest` into `host`.
 typedef struct {
   redc_module *module;
@@ -217,6 +221,15 @@ static bool reads_from(redc_module *module, const redc_op *reader, const redc_op
   return redc_uses_any(reader, &written);
 }
 
+static int count_in_both(const fusion *f, redc_opcode code) {
+  return redc_count_ops(f->host, code) + redc_count_ops(f->guest, code);
+}
+
+static bool is_too_large(const fusion *f) {
+  return count_in_both(f, REDC_OP_COUNT) > MAX_FUSED_OPS ||
+         count_in_both(f, REDC_OP_REDUCE) + count_in_both(f, REDC_OP_PREFIX) > MAX_FUSED_REDUCTIONS;
+}
+
 static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op *guest,
                      bool is_retry) {
   redc_module *module = pass->module;
@@ -227,6 +240,11 @@ static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op 
       redc_explain(pass, guest, "not fused with %s: %s", host->name,
                    redc_schedules_agree(host, guest) ? "it reads that at other points than its own"
                                                      : "their schedules differ");
+    return false;
+  }
+  if (is_too_large(&f)) {
+    if (f.depends && !is_retry)
+      redc_explain(pass, guest, "not fused with %s: the launch would be too large", host->name);
     return false;
   }
   redc_explain(pass, guest, "fused with %s: %s", host->name,
@@ -241,7 +259,9 @@ static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op 
 static redc_op *find_host(redc_pass *pass, redc_facts *facts, redc_op *guest, redc_op *latest,
                           bool is_retry) {
   redc_op *earliest = latest;
+  int hosts = 0;
   while (earliest && earliest->previous && earliest->code != REDC_OP_LAUNCH &&
+         ++hosts < MAX_HOSTS_TRIED &&
          (earliest->code != REDC_OP_NEST || earliest == guest ||
           !reads_from(pass->module, guest, earliest)))
     earliest = earliest->previous;

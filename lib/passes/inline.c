@@ -4,11 +4,19 @@
 //   nest %N (%i) { write %t, f(%i), %i }
 //   nest %N (%k) { ... read %t, %k ... }     =>     nest %N (%k) { ... f(%k) ... }
 //
-// It declines where the copies would be large, as in a long chain of stencils.
+// It declines where the copies would be large, as in a long chain of stencils, and where each of a
+// long chain of reductions would compute all the statements before it again.
 #include "passes/nests.h"
 #include "passes/passes.h"
+#include "support/numbers.h"
 
-enum { MAX_COPIED_OPS = 1500 };
+enum { MAX_COPIED_OPS = 500, MAX_GENERATIONS = 12 };
+
+typedef struct {
+  redc_op *write;
+  int generation;  // the longest chain of its sources that other statements hold copies of
+  bool has_copies; // in a statement that will not itself be inlined
+} definition;
 
 // The write that ends a nest with no sweep, if it is the only one and covers its buffer in order.
 static redc_op *elementwise_write(const redc_op *nest) {
@@ -38,38 +46,49 @@ static redc_values copy_producer(void *context, redc_builder *b, redc_op *read) 
   return result;
 }
 
-static void inline_into(redc_pass *pass, redc_op *write, redc_op *consumer) {
+static bool inline_into(redc_pass *pass, const definition *source, redc_op *consumer) {
   int count = 0;
   REDC_WALK (op, consumer->regions[0])
-    count += reads(op, write);
+    count += reads(op, source->write);
   if (!count)
-    return;
-  if ((int64_t)count * redc_count_ops(redc_parent_op(write), REDC_OP_COUNT) > MAX_COPIED_OPS) {
+    return false;
+  int64_t copied = (int64_t)count * redc_count_ops(redc_parent_op(source->write), REDC_OP_COUNT);
+  if (copied > MAX_COPIED_OPS || source->generation >= MAX_GENERATIONS) {
     redc_explain(pass, consumer, "reads %s from memory: too much work to compute it again",
-                 redc_operand(write, 0)->op->name);
-    return;
+                 redc_operand(source->write, 0)->op->name);
+    return false;
   }
   redc_unprotect_inputs(pass);
-  redc_replace_each(pass->module, consumer, REDC_OP_READ, copy_producer, write);
+  redc_replace_each(pass->module, consumer, REDC_OP_READ, copy_producer, source->write);
   redc_simplify_inside(pass->module, consumer);
+  return true;
+}
+
+// `definitions` is keyed by buffer, and holds the statements so far.
+static void inline_sources(redc_pass *pass, redc_table *definitions, redc_op *nest) {
+  redc_values buffers = {0};
+  REDC_WALK (op, nest->regions[0])
+    if (op->code == REDC_OP_READ && redc_get(definitions, redc_operand(op, 0)) &&
+        redc_position(buffers, redc_operand(op, 0)) < 0)
+      REDC_PUSH(pass->module->arena, buffers, redc_operand(op, 0));
+  definition own = {0};
+  for (int i = 0; i < buffers.count; i++) {
+    definition *source = redc_get(definitions, buffers.items[i]);
+    if (!inline_into(pass, source, nest))
+      continue;
+    own.generation = (int)redc_max(own.generation, source->generation + source->has_copies);
+    source->has_copies |= !elementwise_write(nest);
+  }
+  own.write = elementwise_write(nest);
+  if (own.write)
+    redc_set(definitions, redc_operand(own.write, 0),
+             redc_duplicate(pass->module->arena, &own, sizeof own));
 }
 
 void redc_inline(redc_pass *pass, redc_op *variant) {
-  // From each buffer to the write that defines it, for the statements so far.
   redc_table definitions = redc_table_in(pass->module);
-  REDC_EACH_OP (nest, variant->regions[0]) {
-    if (nest->code != REDC_OP_NEST)
-      continue;
-    redc_values sources = {0};
-    REDC_WALK (op, nest->regions[0])
-      if (op->code == REDC_OP_READ && redc_get(&definitions, redc_operand(op, 0)) &&
-          redc_position(sources, redc_operand(op, 0)) < 0)
-        REDC_PUSH(pass->module->arena, sources, redc_operand(op, 0));
-    for (int i = 0; i < sources.count; i++)
-      inline_into(pass, redc_get(&definitions, sources.items[i]), nest);
-    redc_op *write = elementwise_write(nest);
-    if (write)
-      redc_set(&definitions, redc_operand(write, 0), write);
-  }
+  REDC_EACH_OP (nest, variant->regions[0])
+    if (nest->code == REDC_OP_NEST)
+      inline_sources(pass, &definitions, nest);
   redc_drop_unread_temporaries(pass->module, variant);
 }

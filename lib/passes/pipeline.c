@@ -2,6 +2,7 @@
 #include "passes/pipeline.h"
 
 #include "ir/text.h"
+#include "passes/nests.h"
 #include "passes/passes.h"
 
 #include <stdlib.h>
@@ -175,14 +176,33 @@ const char *redc_check_pipeline(redc_arena *arena, const char *pipeline) {
 
 // ---- Running ----
 
+// One step of a pass may copy a nest a hundred times, before the module's size is looked at again.
+static bool check_nest_size(const redc_pass *pass, const redc_op *op) {
+  enum { MAX_NEST_OPS = 20000 };
+  if (op->code != REDC_OP_NEST || redc_count_ops(op, REDC_OP_COUNT) <= MAX_NEST_OPS)
+    return true;
+  redc_error(pass->output.diagnostics, op->location,
+             "this statement has more operations than the limit of %d", MAX_NEST_OPS);
+  redc_hint(pass->output.diagnostics, "give parts of it statements of their own");
+  return false;
+}
+
+static void refuse_size(const redc_pass *pass) {
+  redc_error(pass->output.diagnostics, (redc_location){0},
+             "the compiled code would have more operations than the limit of %d", REDC_MAX_OPS);
+  redc_hint(pass->output.diagnostics,
+            "fix sizes with -D, which leaves fewer variants, or compile fewer statements or "
+            "kernels at a time");
+}
+
 // A pass may put other ops before the one it is given, and remove that one.
 static void run_in(redc_pass *pass, const pass_info *info, const redc_region *region) {
   REDC_EACH_OP (op, region) {
-    if (op->code == info->on)
+    if (op->code == info->on && check_nest_size(pass, op))
       info->run(pass, op);
     else if (op->code == REDC_OP_VARIANT)
       run_in(pass, info, op->regions[0]);
-    if (pass->output.diagnostics->error_count)
+    if (pass->output.diagnostics->error_count || redc_is_too_large(pass->module))
       return;
   }
 }
@@ -190,13 +210,15 @@ static void run_in(redc_pass *pass, const pass_info *info, const redc_region *re
 static bool run_pass(redc_pass *pass, const pass_info *info) {
   redc_module *module = pass->module;
   redc_renumber(module);
-  for (int i = 0; i < module->kernels.count; i++) {
+  for (int i = 0; i < module->kernels.count && !redc_is_too_large(module); i++) {
     pass->kernel = module->kernels.items[i];
     if (info->on != REDC_OP_COUNT)
       run_in(pass, info, pass->kernel->body);
     else if (pass->kernel->body->first)
       info->run(pass, pass->kernel->body->first);
   }
+  if (redc_is_too_large(module))
+    refuse_size(pass);
   if (pass->output.diagnostics->error_count)
     return false;
   if (pass->output.trace) {

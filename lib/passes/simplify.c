@@ -15,21 +15,20 @@
 
 #include <string.h>
 
-enum { BUCKET_COUNT = 1024 };
-
-typedef struct known_op {
+typedef struct {
   redc_op *op;
+  uint32_t hash;
   int phase;
-  struct known_op *next;
 } known_op;
 
 typedef struct {
   redc_module *module;
+  redc_arena *scratch;
   redc_facts facts;
   redc_table replacements, written;
-  known_op **buckets;
-  int phase;        // counts the ops that synchronise
-  redc_op *current; // new ops go before it
+  REDC_LIST(known_op) known; // a hash table, with the latest op that computes each value
+  int phase;                 // counts the ops that synchronise
+  redc_op *current;          // new ops go before it
 } simplifier;
 
 // ---- Moving out of loops ----
@@ -75,17 +74,36 @@ static bool dominates(const redc_op *earlier, const redc_op *later) {
   return later != NULL;
 }
 
+static known_op *known_like(const simplifier *s, known_op wanted) {
+  for (uint32_t place = wanted.hash >> 7;; place++) {
+    known_op *known = &s->known.items[place & (uint32_t)(s->known.capacity - 1)];
+    if (!known->op || (known->hash == wanted.hash && computes_the_same(known->op, wanted.op)))
+      return known;
+  }
+}
+
+static void grow_known(simplifier *s) {
+  const known_op *old = s->known.items;
+  int old_capacity = s->known.capacity;
+  s->known.capacity = old_capacity ? 4 * old_capacity : 64;
+  s->known.items = REDC_ARRAY(s->scratch, known_op, s->known.capacity);
+  for (int i = 0; i < old_capacity; i++)
+    if (old[i].op)
+      *known_like(s, old[i]) = old[i];
+}
+
+// An op that cannot stand in for this one is of no use to any later one, and so gives way to it.
 static redc_op *earlier_twin(simplifier *s, redc_op *op) {
-  uint32_t hash = op->code + (64U * (uint32_t)op->attributes[REDC_ATTR_SLOT]);
+  uint32_t hash = op->code + (128U * (uint32_t)op->attributes[REDC_ATTR_SLOT]);
   for (int i = 0; i < op->operands.count; i++)
-    hash = (hash * 31) + (uint32_t)redc_operand(op, i)->id;
-  known_op **bucket = &s->buckets[hash % BUCKET_COUNT];
-  for (known_op *known = *bucket; known; known = known->next)
-    if (computes_the_same(known->op, op) && dominates(known->op, op) &&
-        (known->phase == s->phase || !redc_reads_memory(op)))
-      return known->op;
-  known_op entry = {op, s->phase, *bucket};
-  *bucket = redc_duplicate(s->module->arena, &entry, sizeof entry);
+    hash = (hash * 0x9E3779B1U) + (uint32_t)redc_operand(op, i)->id;
+  if (2 * s->known.count >= s->known.capacity)
+    grow_known(s);
+  known_op entry = {op, hash * 0x9E3779B1U, s->phase}, *known = known_like(s, entry);
+  if (known->op && dominates(known->op, op) && (known->phase == s->phase || !redc_reads_memory(op)))
+    return known->op;
+  s->known.count += !known->op;
+  *known = entry;
   return NULL;
 }
 
@@ -189,7 +207,9 @@ static redc_op *simplify_op(simplifier *s, redc_op *op) {
   if (simpler) {
     replace(s, op, REDC_VALUES(simpler));
   } else if (redc_has(op, REDC_TRAIT_PURE) || redc_is_stable_load(op, &s->written)) {
-    redc_map_all(&s->replacements, op->results, settle(s, op)->results);
+    redc_op *kept = settle(s, op);
+    if (kept != op)
+      redc_map_all(&s->replacements, op->results, kept->results);
   } else if (op->code == REDC_OP_STORE && redc_equals(redc_operand(op, 2), false)) {
     redc_remove(op);
   } else if (op->code == REDC_OP_FOR && never_runs(s, op)) {
@@ -238,22 +258,27 @@ static void remove_unused(redc_region *region, bool *used) {
 }
 
 static simplifier simplifier_at(redc_module *module, const redc_op *op) {
+  redc_arena *scratch = redc_arena_create();
   return (simplifier){.module = module,
+                      .scratch = scratch,
                       .facts = redc_facts_at(module, op),
-                      .replacements = redc_table_in(module),
-                      .written = redc_table_in(module),
-                      .buckets = REDC_ARRAY(module->arena, known_op *, BUCKET_COUNT)};
+                      .replacements = {.arena = scratch},
+                      .written = redc_table_in(module)};
+}
+
+static void finish(simplifier *s, redc_region *region) {
+  remove_unused(region, REDC_ARRAY(s->scratch, bool, s->module->value_count));
+  redc_arena_destroy(s->scratch);
 }
 
 void redc_simplify_inside(redc_module *module, redc_op *op) {
   simplifier s = simplifier_at(module, op);
   simplify_regions(&s, op);
-  remove_unused(op->regions[0], REDC_ARRAY(module->arena, bool, module->value_count));
+  finish(&s, op->regions[0]);
 }
 
 void redc_simplify(redc_pass *pass, redc_op *first) {
   simplifier s = simplifier_at(pass->module, first);
   simplify_region(&s, pass->kernel->body);
-  remove_unused(pass->kernel->body,
-                REDC_ARRAY(pass->module->arena, bool, pass->module->value_count));
+  finish(&s, pass->kernel->body);
 }
