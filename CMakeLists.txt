@@ -15,6 +15,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off)
 
+set(REDC_SANITIZE "" CACHE STRING "What to pass to Clang's -fsanitize=, such as address,undefined")
+if(REDC_SANITIZE)
+  include(cmake/sanitizers.cmake)
+endif()
+
 # Everything that needs no LLVM.
 file(GLOB core_sources CONFIGURE_DEPENDS lib/support/*.c lib/frontend/*.c lib/ir/*.c lib/plan/*.c
   lib/passes/*.c lib/manifest/*.c lib/eval/*.c lib/driver/*.c)

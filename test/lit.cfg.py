@@ -43,13 +43,25 @@ if has_gpu():
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
 
+# A program that loads sanitized libraries needs the sanitizers' runtime. Python is given it by
+# %preload, and leaks by design. A report's status differs from any that a test may expect.
+preload = ""
+if config.sanitizer_runtime:
+    config.available_features.add("sanitizers")
+    config.environment["CC"] = config.c_compiler
+    config.environment["CFLAGS"] = config.sanitizer_flags
+    config.environment["ASAN_OPTIONS"] = "abort_on_error=1"
+    config.environment["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"
+    preload = f"LD_PRELOAD={config.sanitizer_runtime} LSAN_OPTIONS=detect_leaks=0"
+config.substitutions.append(("%preload", preload))
+config.substitutions.append(("%cc", f"{shlex.quote(config.c_compiler)} {config.sanitizer_flags}"))
+
 # lit replaces its own %p and %s after these.
 substitutions = {
     "%examples": root / "examples",
     "%root": root,
     "%build": build,
     "%python": "python3",
-    "%cc": config.c_compiler,
     "%cmake": config.cmake,
     "%llvm_dir": config.llvm_dir,
     "%libclc": config.libclc,

@@ -17,14 +17,6 @@ check() {
   fi
 }
 
-install_python_tools() {
-  cmp -s tools/requirements.txt .venv/requirements.txt && return
-  install_packages python3-venv
-  python3 -m venv .venv
-  .venv/bin/pip install --quiet --disable-pip-version-check -r tools/requirements.txt
-  cp tools/requirements.txt .venv/
-}
-
 # Adds up the lines of lit's summary that match.
 tally() {
   awk -F : "/^  ($1) *: +[0-9]+ [(]/ { count += \$2 } END { print count + 0 }" build/lit.log
@@ -62,7 +54,7 @@ install_llvm_packages llvm-22-tools clang-format-22 clang-tidy-22
 install_packages git pkg-config
 install_python_tools
 build -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
-PATH=$PWD/.venv/bin:${LLVM_DIR:+$LLVM_DIR/../../../bin:}$PATH
+PATH=${LLVM_DIR:+$LLVM_DIR/../../../bin:}$PATH
 suffix=$(command -v clang-tidy-22 > /dev/null && echo -22 || true)
 
 run_tests

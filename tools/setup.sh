@@ -1,4 +1,4 @@
-# Sourced by quickstart.sh and check.sh: installs what is missing, and builds into build/.
+# Sourced by the scripts beside it: installs what is missing, and builds.
 # To use an LLVM from elsewhere, set LLVM_DIR to the directory that holds its LLVMConfig.cmake.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -42,13 +42,38 @@ Elsewhere, install them with CMake, Ninja, GCC and the headers of zlib and zstd,
   LLVM_DIR=PREFIX/lib/cmake/llvm
   LIBCLC_BITCODE=PATH/nvptx64--.bc   if it is not in PREFIX/share/clc or PREFIX/lib/clc"
 
-# The arguments go to CMake.
-build() {
+# configure FOLDER [CMake's arguments]
+configure() {
+  local folder=$1
+  shift
   install_packages build-essential cmake ninja-build libzstd-dev zlib1g-dev
   install_llvm_packages llvm-22-dev libclc-22
   [ -z "${LLVM_DIR:-}" ] || set -- "$@" "-DLLVM_DIR=$LLVM_DIR"
   [ -z "${LIBCLC_BITCODE:-}" ] || set -- "$@" "-DLIBCLC_BITCODE=$LIBCLC_BITCODE"
-  [ -f build/CMakeCache.txt ] || set -- "$@" -G Ninja
-  cmake -B build --log-level=WARNING "$@" || fail "CMake could not set up the build." "$llvm_advice"
+  [ -f "$folder/CMakeCache.txt" ] || set -- "$@" -G Ninja
+  cmake -B "$folder" --log-level=WARNING "$@" ||
+    fail "CMake could not set up the build." "$llvm_advice"
+}
+
+# The arguments go to CMake.
+build() {
+  configure build "$@"
   cmake --build build
+}
+
+# configure_sanitized FOLDER SANITIZERS
+configure_sanitized() {
+  install_llvm_packages clang-22 libclang-rt-22-dev llvm-22
+  CC=${LLVM_DIR:+$LLVM_DIR/../../../bin/}clang-22 configure "$1" -DREDC_SANITIZE="$2" \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+}
+
+# Puts lit, the Python linters and NumPy on the path.
+install_python_tools() {
+  PATH=$PWD/.venv/bin:$PATH
+  cmp -s tools/requirements.txt .venv/requirements.txt && return
+  install_packages python3-venv
+  python3 -m venv .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check -r tools/requirements.txt
+  cp tools/requirements.txt .venv/
 }

@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Under AddressSanitizer, all of a chunk is poisoned but what was asked for, with gaps between.
+#ifdef REDC_SANITIZE
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 32 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { CHUNK_BYTES = 64 * 1024 };
 
 typedef struct chunk {
@@ -28,6 +38,7 @@ static char *add_chunk(redc_arena *arena, size_t bytes) {
   chunk *added = zeroed_or_abort(sizeof(chunk) + bytes);
   added->previous = arena->chunks;
   arena->chunks = added;
+  ASAN_POISON_MEMORY_REGION(added->bytes, bytes);
   return added->bytes;
 }
 
@@ -46,9 +57,7 @@ void redc_arena_destroy(redc_arena *arena) {
   free(arena);
 }
 
-void *redc_allocate(redc_arena *arena, size_t bytes) {
-  size_t unit = alignof(max_align_t);
-  bytes = bytes ? (bytes + unit - 1) / unit * unit : unit;
+static void *reserve(redc_arena *arena, size_t bytes) {
   if (bytes > CHUNK_BYTES / 4)
     return add_chunk(arena, bytes);
   if (bytes > arena->left) {
@@ -58,6 +67,13 @@ void *redc_allocate(redc_arena *arena, size_t bytes) {
   void *memory = arena->next;
   arena->next += bytes;
   arena->left -= bytes;
+  return memory;
+}
+
+void *redc_allocate(redc_arena *arena, size_t bytes) {
+  size_t unit = alignof(max_align_t);
+  void *memory = reserve(arena, (bytes ? (bytes + unit - 1) / unit * unit : unit) + GAP_BYTES);
+  ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
   return memory;
 }
 

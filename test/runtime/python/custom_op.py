@@ -1,6 +1,6 @@
 # A kernel inside torch.compile. Tensors on the CPU run in the simulator.
 # REQUIRES: torch
-# RUN: env PYTHONPATH=%build/python %python %s %examples
+# RUN: env %preload PYTHONPATH=%build/python %python %s %examples
 import sys
 from pathlib import Path
 

@@ -1,5 +1,5 @@
 # NumPy arrays run in the simulator, which covers all that a call does but the launch itself.
-# RUN: env PYTHONPATH=%build/python:%S/Inputs %python %s %examples
+# RUN: env %preload PYTHONPATH=%build/python:%S/Inputs %python %s %examples
 import sys
 from pathlib import Path
 

@@ -1,0 +1,12 @@
+# A libFuzzer program for each parser, in builds with sanitizers. tools/fuzz.sh runs them.
+if(NOT REDC_SANITIZE)
+  return()
+endif()
+add_executable(fuzz-red red.c text.c)
+add_executable(fuzz-rir rir.c text.c)
+add_executable(fuzz-manifest manifest.c text.c)
+add_executable(fuzz-npy npy.c ../redc-run/npy.c)
+foreach(fuzzer fuzz-red fuzz-rir fuzz-manifest fuzz-npy)
+  target_link_libraries(${fuzzer} PRIVATE redc_tool redc_runtime_objects)
+  target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer -static-libsan)
+endforeach()
