@@ -228,7 +228,7 @@ class Expressions:
             return dice.pick(["0", str(axis.size - 1), str(axis.size // 2)])
         if form == "computed":
             inner = self.value(dice.part(), replace(place.aside(), depth=0), "int")
-            return dice.pick([inner, f"{inner} % ({axis.text})", f"{inner} & 7"])
+            return dice.pick([f"{inner} + 1", f"{inner} % ({axis.text})", f"{inner} & 7"])
         if form == "segment":
             return dice.pick(searches)
         return self.loaded(dice, place, "subscripts", axis, None)

@@ -96,6 +96,7 @@ class Kernel:
             results.append(tensor)
             self.program.statements.append(Statement([tensor], over, text, spells_ranges=True))
         results[-2].is_read = True
+        self.program.most_rows = max(self.program.most_rows, points_of([i.axis for i in kept]))
         self.program.note("statements", "softmax")
 
     def add_output(self, dice: Dice, tensor: Tensor) -> None:

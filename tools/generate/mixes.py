@@ -6,6 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Mix:
     points: dict[int, float]  # about the most that a statement visits
+    most_threads: int  # that a schedule asks for in a launch
     open_share: float
     targets: dict[str, float]
 
@@ -15,13 +16,15 @@ ON_SM_90 = {"sm_80": 2.0, "sm_90": 7, "sm_86": 0.3, "sm_89": 0.7}
 MIXES = {
     "sim": Mix(
         {40: 20, 300: 35, 1500: 30, 8000: 11, 40_000: 3.5, 200_000: 0.5, 1_300_000: 0.05},
-        0.2,
+        12_000,
+        0.15,
         {**ON_SM_90, "sm_87": 5, "sm_100": 0.5, "sm_110": 10, "sm_120": 1.5},
     ),
     "gpu": Mix(
         {40: 10, 300: 15, 1500: 20, 8000: 20, 40_000: 20, 200_000: 12, 1_300_000: 3},
+        1 << 24,
         0.1,
         ON_SM_90,
     ),
-    "sanitizer": Mix({40: 15, 300: 25, 1500: 25, 8000: 20, 40_000: 15}, 0.08, ON_SM_90),
+    "sanitizer": Mix({40: 15, 300: 25, 1500: 25, 8000: 20, 40_000: 15}, 1 << 17, 0.08, ON_SM_90),
 }

@@ -3,11 +3,15 @@
 A schedule keeps to the limits that the manual states. The compiler may still refuse it.
 """
 
+import re
+
 from dice import Dice
 from mixes import Mix
 from program import Program, bytes_of
 
 THREADS = [1, 2, 3, 4, 5, 8, 11, 16, 17, 31, 32, 33, 48, 64, 96, 100, 128, 256, 500, 1024]
+SMALL_GPUS = ("sm_87", "sm_110")
+WITHOUT_REDUX = r"f\d\d?\b|f8|reducer|arg|prod|mean|var|logsumexp|/ |\d\.\d"
 ROWS = [1, 2, 3, 4, 5, 8, 16, 31, 32, 33, 64, 128]
 
 
@@ -15,13 +19,14 @@ def padded(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
-def choose_schedule(dice: Dice, program: Program) -> dict[str, object]:
+def choose_schedule(dice: Dice, program: Program, room: float) -> dict[str, object]:
+    """`room` is about the most threads to ask for on one row."""
     tensors = program.inputs + program.outputs
     widest = max(bytes_of(tensor.element) for tensor in tensors)
     schedule: dict[str, object] = {}
     threads = 1
     if dice.chance(0.6):
-        schedule["threads"] = threads = dice.pick(THREADS)
+        schedule["threads"] = threads = dice.pick([t for t in THREADS if t <= max(room, 4)])
     if dice.chance(0.35):
         schedule["rows"] = dice.pick([r for r in ROWS if padded(r) * padded(threads) <= 1024])
     if dice.chance(0.4):
@@ -29,20 +34,24 @@ def choose_schedule(dice: Dice, program: Program) -> dict[str, object]:
     if dice.chance(0.35):
         schedule["unroll"] = dice.pick([1, 2, 3, 4, 5, 8])
     has_clusters = int(program.target[3:]) >= 90
-    spread = dice.weighted({"": 5, "blocks": 2.5, "cluster": 2.5 * has_clusters})
+    room /= padded(threads if "threads" in schedule else 32)
+    spread = (
+        dice.weighted({"": 4, "blocks": 2.5, "cluster": 2.5 * has_clusters}) if room > 1 else ""
+    )
     if spread:
         most = 16 if program.target in ("sm_90", "sm_100") else 8
-        schedule[spread] = dice.pick([2, 3, 1, 4, 5, 7, most])
+        schedule[spread] = dice.pick([n for n in (2, 3, 1, 4, 5, 7, most) if n <= max(room, 2)])
     if dice.chance(0.25):
-        is_small = all(t.kind != "float" and bytes_of(t.element) <= 4 for t in program.inputs)
-        schedule["warp"] = dice.weighted({"shuffle": 2, "shared": 3, "redux": is_small})
+        has_redux = not re.search(WITHOUT_REDUX, program.source())
+        schedule["warp"] = dice.weighted({"shuffle": 2, "shared": 3, "redux": 12 * has_redux})
     for key in schedule:
         program.note("schedule", key)
     return schedule
 
 
-def add_schedule(dice: Dice, program: Program) -> None:
-    pairs = [f"{key}={value}" for key, value in choose_schedule(dice.part(), program).items()]
+def add_schedule(dice: Dice, program: Program, mix: Mix) -> None:
+    schedule = choose_schedule(dice.part(), program, mix.most_threads / program.most_rows)
+    pairs = [f"{key}={value}" for key, value in schedule.items()]
     where = dice.weighted({"option": 5, "kernel": 2, "statement": 2})
     if not pairs:
         program.note("schedule", "none")
@@ -55,7 +64,14 @@ def add_schedule(dice: Dice, program: Program) -> None:
 
 
 def choose_options(dice: Dice, program: Program, mix: Mix) -> None:
-    program.target = dice.weighted(mix.targets)
+    # Where it cannot tell the size, the compiler fills the GPU, which is slow to simulate.
+    fills_gpu = bool(program.open_sizes) or program.has_unknown_length
+    program.target = dice.weighted(
+        {
+            target: weight / (5 if fills_gpu and target not in SMALL_GPUS else 1)
+            for target, weight in mix.targets.items()
+        }
+    )
     program.note("target", program.target)
     for option, probability in (("--precise", 0.12), ("--batch-invariant", 0.1)):
         if dice.chance(probability):
@@ -68,6 +84,6 @@ def choose_options(dice: Dice, program: Program, mix: Mix) -> None:
         program.run_options.append(f"--seed={seed}")
     program.block_order = dice.pick(["forward", "reverse", "shuffled"])
     if dice.chance(0.45):
-        add_schedule(dice.part(), program)
+        add_schedule(dice.part(), program, mix)
     else:
         program.note("schedule", "none")

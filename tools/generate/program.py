@@ -110,6 +110,8 @@ class Program:
     compiler_options: list[str] = field(default_factory=list)
     run_options: list[str] = field(default_factory=list)
     block_order: str = "forward"
+    most_rows: int = 1  # of any reduction
+    has_unknown_length: bool = False  # of a reduction, to the compiler
     features: set[tuple[str, str]] = field(default_factory=set)
 
     def note(self, group: str, feature: object) -> None:

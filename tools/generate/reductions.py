@@ -43,6 +43,7 @@ BUILT_INS: dict[Kind, dict[str, tuple[float, list[Kind]]]] = {
 class Sweep:
     place: Place  # of the reduced value
     ranges: dict[Index, str]  # "" for a whole axis
+    rows: int = 0  # of a scan
 
     def text(self) -> str:
         return ", ".join(
@@ -106,6 +107,7 @@ class Reductions:
         is_quadratic = dice.chance(0.15 * (bound.axis.size <= self.room(sweep.place)))
         cost, replaced = (bound.axis.size, None) if is_quadratic else (1, bound)
         sweep.place = replace(self.enter(sweep.place, index, cost, replaced), anchors=(index,))
+        sweep.rows = 0 if is_quadratic else sweep.place.points // max(bound.axis.size, 1)
         sweep.ranges[index] = f"{dice.pick(['<=', '<=', '<', '>=', '>'])} {bound.name}"
 
     def window(self, dice: Dice, sweep: Sweep) -> None:
@@ -129,7 +131,7 @@ class Reductions:
     def bounds(self, dice: Dice, sweep: Sweep) -> None:
         """Loaded ends, which may be in any order. Only an anchored index is safe from huge ones."""
         index = self.index(self.some_axis(dice, sweep.place))
-        pattern = "near bounds" if dice.chance(0.3) else "bounds"
+        pattern = "near bounds" if dice.chance(0.15) else "bounds"
         ends, loaded = ["0", index.axis.text], dice.pick([[1], [0, 1], [0]])
         for end in loaded:
             ends[end] = self.expressions.loaded(dice.part(), sweep.place, pattern, index.axis, None)
@@ -153,6 +155,7 @@ class Reductions:
         row.has_rivals = True
         index = self.index(axis)
         sweep.place = self.enter(sweep.place, index, axis.size / max(row.axis.size, 1), row)
+        sweep.place = replace(sweep.place, anchors=() if dice.chance(0.1) else (index,))
         sweep.ranges[index] = f"in {offsets.name}[{row.name}]..{offsets.name}[{row.name} + 1]"
 
     def position(self, axis: Axis) -> int:
@@ -175,6 +178,7 @@ class Reductions:
             }
         )
         form(dice.part(), sweep)
+        self.program.most_rows = max(self.program.most_rows, sweep.rows or place.points)
         self.program.note("range", form.__name__)
         while self.free_axes(sweep.place) and dice.chance(0.7 if form == self.whole else 0.3):
             if form in (self.segments, self.window, self.scan) and len(sweep.ranges) > 1:
@@ -193,6 +197,9 @@ class Reductions:
 
     def call(self, dice: Dice, name: str, arguments: list[str], sweep: Sweep) -> str:
         mask = ""
+        self.program.has_unknown_length |= any(
+            "[" in words and not index.is_anchored for index, words in sweep.ranges.items()
+        )
         if dice.chance(0.2):
             self.program.note("range", "masked")
             if dice.chance(0.5):
