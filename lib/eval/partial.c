@@ -138,7 +138,8 @@ static redc_estimate finish_variance(redc_element type, const redc_partial *p, r
   double count = (double)p->count, variance = p->deviations / count;
   double roundoff = redc_roundoff(type), depth = tree_depth(p, trees) + 8;
   double shift = sqrt(p->value.error / count);
-  if (!isfinite(variance) || p->deviations > redc_largest_finite(type))
+  // The square of the gap between two elements may be twice all the squared deviations.
+  if (!isfinite(variance) || 4 * p->deviations > redc_largest_finite(type))
     return (redc_estimate){.real = variance,
                            .error = isinf(shift) || !isnan(variance) ? INFINITY : 0};
   if (variance == 0 && shift == 0)

@@ -343,8 +343,10 @@ void redc_bin_rows(redc_pass *pass, redc_op *nest) {
   redc_summary summary = redc_summarize(pass->module, nest);
   int vector = n.bin->attributes[REDC_ATTR_VECTOR];
   n.plan = redc_plan_ragged(vector, pass->target);
-  n.slots = vector ? (int)redc_gcd(vector, summary.problem.rows_alike) : 1;
   n.facts = summary.facts;
+  // Entries are whole, even where all the rows share one range.
+  int64_t whole = redc_divisor(&n.facts, redc_polynomial_of(&n.facts, redc_point_count(nest)));
+  n.slots = vector ? (int)redc_gcd(redc_gcd(vector, whole), summary.problem.rows_alike) : 1;
   choose_bins(&n);
   choose_kept(&n);
   build_launch(&n);

@@ -65,8 +65,11 @@ static digit digit_for(redc_builder *b, redc_facts *facts, redc_value *index) {
   // Loaded bounds are clipped on one side each, so the extent's limit must be spelled out.
   redc_range points = redc_range_of(facts, index);
   if (points.low >= 0 && points.high < REDC_MAX_SIZE - 1 &&
-      redc_range_of(facts, extent).high >= REDC_MAX_SIZE)
+      redc_range_of(facts, extent).high > points.high + 1)
     extent = redc_binary_by(b, REDC_OP_MIN, extent, points.high + 1);
+  // Or a product with the other indices' extents would seem to wrap, and lose that limit.
+  if (redc_indices(index->region->parent).count > 1 && redc_range_of(facts, extent).low < 0)
+    extent = redc_binary_by(b, REDC_OP_MAX, extent, 0);
   return (digit){index, begin, extent};
 }
 

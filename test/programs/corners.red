@@ -1,0 +1,25 @@
+# Programs at the corners of the passes. Each RUN line runs one kernel against the reference.
+
+# With one segment, all rows share a range, and their number need not fill whole vectors.
+# RUN: redc-run %s --device sim --kernel one_segment
+kernel one_segment(x: f32[9, 1350], offsets: i32[2]) -> (y: f32[1, 1350]) {
+  y[s in 0..1, d] = sum(x[j, d] for j in offsets[s]..offsets[s + 1])
+}
+
+# The plan knows that a range is clipped, whatever the type of its ends and with other indices too.
+# RUN: redc %s --kernel clipped --explain -o /dev/null 2>&1 | FileCheck %s --check-prefix=CLIPPED
+# RUN: redc-run %s --device sim --kernel clipped
+# CLIPPED: y: planned for 7 rows of about 32
+# CLIPPED: z: planned for 5 rows of about 32
+kernel clipped(x: f32[7, 56], v: f32[5, 20, 3], first: i32[7], last: u64[5], start: i64[5])
+    -> (y: f32[7], z: f32[5]) {
+  y[i] = sum(x[i, j] for j in first[i]..56)
+  z[i] = sum(v[i, j, k] for j in start[i]..last[i], k)
+}
+
+# The square of a gap overflows, though the variance does not.
+# RUN: redc-run %s --device sim --kernel huge_gap --in x=9.5e18
+kernel huge_gap(x: f32[2]) -> (y: f32, z: f32) {
+  y = var(x[j] * (1 - 2 * j) for j)
+  z = sum(x[j] for j)
+}
