@@ -167,6 +167,20 @@ redc_values redc_identities(redc_module *module, redc_reducers reducers) {
   return fields;
 }
 
+redc_opcode redc_redux_for(const redc_reducer *reducer) {
+  if (redc_is_float(reducer->identity.items[0]->type.element))
+    return REDC_OP_COUNT;
+  switch (reducer->kind) {
+  case REDC_REDUCER_SUM: return REDC_OP_REDUX_ADD;
+  case REDC_REDUCER_MIN: return REDC_OP_REDUX_MIN;
+  case REDC_REDUCER_MAX: return REDC_OP_REDUX_MAX;
+  case REDC_REDUCER_AND: return REDC_OP_REDUX_AND;
+  case REDC_REDUCER_OR: return REDC_OP_REDUX_OR;
+  case REDC_REDUCER_XOR: return REDC_OP_REDUX_XOR;
+  default: return REDC_OP_COUNT;
+  }
+}
+
 bool redc_all_commute(redc_reducers reducers) {
   for (int i = 0; i < reducers.count; i++)
     if (!reducers.items[i]->commutative)

@@ -55,6 +55,9 @@ redc_values redc_build_folds(redc_builder *b, redc_reducers reducers, redc_value
 
 bool redc_all_commute(redc_reducers reducers);
 
+// REDC_OP_COUNT if there is none.
+redc_opcode redc_redux_for(const redc_reducer *reducer);
+
 // Whether rounding errors build up as a built-in reducer's partial results are chained. A chain of
 // more than REDC_MAX_CHAIN steps is then summed in two levels, to keep the language's error bound.
 bool redc_rounds(redc_reducers reducers);

@@ -231,7 +231,8 @@ static bool check_teams(redc_pass *pass, const redc_op *launch) {
 static redc_values lower_team_op(void *cleared, redc_builder *b, redc_op *op) {
   if (op->code == REDC_OP_TEAM_SCAN)
     return redc_lower_team_scan(cleared, b, op);
-  return op->code == REDC_OP_TEAM_REDUCE ? redc_lower_team_reduce(NULL, b, op) : (redc_values){0};
+  return op->code == REDC_OP_TEAM_REDUCE ? redc_lower_team_reduce(cleared, b, op)
+                                         : (redc_values){0};
 }
 
 void redc_lower_teams(redc_pass *pass, redc_op *launch) {
@@ -241,7 +242,7 @@ void redc_lower_teams(redc_pass *pass, redc_op *launch) {
   redc_replace_each(pass->module, launch, REDC_OP_COUNT, lower_team_op, &cleared);
   // A scan across blocks needs its turn until here, and leaves reductions behind.
   redc_replace_each(pass->module, launch, REDC_OP_TEAM_TURN, redc_lower_team_turn, &cleared);
-  redc_replace_each(pass->module, launch, REDC_OP_TEAM_REDUCE, redc_lower_team_reduce, NULL);
+  redc_replace_each(pass->module, launch, REDC_OP_TEAM_REDUCE, redc_lower_team_reduce, &cleared);
   if (cleared.count)
     redc_clear_before(pass->module, launch, cleared);
   if (redc_shared_bytes(launch) > pass->target->shared_bytes)

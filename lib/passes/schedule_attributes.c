@@ -1,5 +1,7 @@
 #include "passes/schedule_attributes.h"
 
+#include "ir/reducers.h"
+
 #define SCHEDULE_FIELDS(X)                                                                         \
   X(LAYOUT, layout)                                                                                \
   X(VECTOR, vector)                                                                                \
@@ -49,8 +51,23 @@ bool redc_schedules_agree(const redc_op *a, const redc_op *b) {
   return true;
 }
 
+bool redc_check_redux(redc_pass *pass, const redc_op *op) {
+  for (int i = 0; i < op->reducers.count; i++) {
+    const redc_reducer *reducer = op->reducers.items[i];
+    if (redc_redux_for(reducer) == REDC_OP_COUNT)
+      return redc_error(pass->output.diagnostics, op->location,
+                        "the schedule cannot be met: there is no redux for %s of %s", reducer->name,
+                        redc_element_name(reducer->identity.items[0]->type.element));
+  }
+  return true;
+}
+
 bool redc_check_schedule(redc_pass *pass, const redc_op *nest, const redc_problem *problem,
                          const redc_schedule *schedule) {
+  // Even where no lanes share a row, so that a schedule does not hold at some sizes only.
+  REDC_WALK (op, nest->regions[0])
+    if (schedule->warp == REDC_WARP_REDUX && !redc_check_redux(pass, op))
+      return false;
   const char *fault = redc_schedule_fault(pass->module->arena, problem, pass->target, schedule);
   return !fault || redc_error(pass->output.diagnostics, nest->location,
                               "the schedule cannot be met: %s", fault);

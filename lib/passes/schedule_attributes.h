@@ -13,6 +13,9 @@ bool redc_has_schedule(const redc_op *nest);
 // Whether no key has different values in the two.
 bool redc_schedules_agree(const redc_op *a, const redc_op *b);
 
+// Says whether each of the op's reducers has a redux instruction, and reports one that has not.
+bool redc_check_redux(redc_pass *pass, const redc_op *op);
+
 // Says whether a complete schedule can be followed, and reports why not.
 bool redc_check_schedule(redc_pass *pass, const redc_op *nest, const redc_problem *problem,
                          const redc_schedule *schedule);

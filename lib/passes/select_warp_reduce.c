@@ -9,6 +9,7 @@
 // shuffle unless the launch says {warp = redux}. Only then does a 64-bit sum use it, in three
 // pieces.
 #include "passes/passes.h"
+#include "passes/schedule_attributes.h"
 #include "passes/short_warps.h"
 
 typedef struct {
@@ -35,23 +36,8 @@ static redc_value *members_of_group(const selector *s) {
       redc_binary_by(s->b, REDC_OP_AND, lane_number(s->b), ~((int64_t)(s->lanes - 1) * s->stride)));
 }
 
-static redc_opcode redux_for(const redc_reducer *reducer) {
-  redc_element element = reducer->identity.items[0]->type.element;
-  if (redc_is_float(element))
-    return REDC_OP_COUNT;
-  switch (reducer->kind) {
-  case REDC_REDUCER_SUM: return REDC_OP_REDUX_ADD;
-  case REDC_REDUCER_MIN: return REDC_OP_REDUX_MIN;
-  case REDC_REDUCER_MAX: return REDC_OP_REDUX_MAX;
-  case REDC_REDUCER_AND: return REDC_OP_REDUX_AND;
-  case REDC_REDUCER_OR: return REDC_OP_REDUX_OR;
-  case REDC_REDUCER_XOR: return REDC_OP_REDUX_XOR;
-  default: return REDC_OP_COUNT;
-  }
-}
-
 static redc_value *redux(const selector *s, redc_value *word) {
-  return redc_build(s->b, redux_for(s->reducer), word->type, REDC_VALUES(word, s->members));
+  return redc_build(s->b, redc_redux_for(s->reducer), word->type, REDC_VALUES(word, s->members));
 }
 
 static redc_element word_like(redc_element element) {
@@ -152,11 +138,9 @@ static redc_values select_one(void *context, redc_builder *b, redc_op *op) {
                 (int)redc_max(op->attributes[REDC_ATTR_STRIDE], 1), NULL};
   const redc_op *launch = redc_enclosing(op, REDC_OP_LAUNCH);
   int method = (op->attributes[REDC_ATTR_WARP] ? op : launch)->attributes[REDC_ATTR_WARP];
-  bool has_redux = redux_for(s.reducer) != REDC_OP_COUNT;
-  if (method == REDC_WARP_REDUX && !has_redux && !pass->output.diagnostics->error_count)
-    redc_error(pass->output.diagnostics, op->location,
-               "the schedule cannot be met: there is no redux for %s of %s", s.reducer->name,
-               redc_element_name(redc_result(op)->type.element));
+  bool has_redux = redc_redux_for(s.reducer) != REDC_OP_COUNT;
+  if (method == REDC_WARP_REDUX && !pass->output.diagnostics->error_count)
+    redc_check_redux(pass, op);
   bool is_wide_sum =
       s.reducer->kind == REDC_REDUCER_SUM && redc_type_bytes(redc_result(op)->type) == 8;
   bool prefers_redux = method == REDC_WARP_REDUX ||

@@ -273,24 +273,6 @@ static void split_steps(splitter *s, const redc_op *nest, redc_rider *rider) {
   }
 }
 
-// Each group of blocks needs a counter, and with open sizes only a launch can tell if there are
-// enough.
-static void require_counters(const redc_pass *pass, const redc_op *nest,
-                             const redc_schedule *schedule) {
-  redc_op *first = pass->kernel->body->first;
-  while (first->code != REDC_OP_VARIANT)
-    first = first->next;
-
-  redc_builder b = redc_builder_before(pass->module, first);
-  redc_table mapping = redc_table_in(pass->module);
-  redc_value *grid = redc_grid_size(
-      &b, schedule, redc_recompute(&b, &mapping, redc_parent_op(nest), redc_point_count(nest)));
-  redc_value *fits =
-      redc_binary_by(&b, REDC_OP_LE, grid, (int64_t)REDC_COUNTER_COUNT * schedule->blocks);
-  redc_build_op(&b, REDC_OP_REQUIRE, REDC_VALUES(fits))->name =
-      "few enough rows for a schedule with blocks above 1";
-}
-
 void redc_split(redc_pass *pass, redc_op *nest) {
   redc_schedule schedule = redc_schedule_from(nest->attributes);
   if (!schedule.layout || !redc_is_coalesced(nest)) {
@@ -302,10 +284,8 @@ void redc_split(redc_pass *pass, redc_op *nest) {
                 .summary = redc_summarize(pass->module, nest)};
   if (!redc_check_schedule(pass, nest, &s.summary.problem, &schedule))
     return;
-  if (schedule.blocks > 1 && s.summary.problem.reduces && !s.summary.problem.rows_bounded)
-    require_counters(pass, nest, &schedule);
   redc_value *grid = s.summary.problem.scans && schedule.blocks > 1
-                         ? redc_grid_for_turns(&s, nest, schedule)
+                         ? redc_grid_for_turns(pass, &s, nest, schedule)
                          : redc_grid_size(&s.b, &schedule, redc_point_count(nest));
   redc_op *launch = redc_build_op(&s.b, REDC_OP_LAUNCH, REDC_VALUES(grid));
   launch->name = nest->name;

@@ -5,6 +5,7 @@
 #include "ir/reducers.h"
 #include "passes/layout.h"
 #include "passes/nests.h"
+#include "passes/passes.h"
 #include "passes/summary.h"
 
 // One row, or one point of one row, in a thread.
@@ -75,7 +76,8 @@ redc_value *redc_misalignment(splitter *s, redc_value *buffer, redc_value *offse
 
 // split_scan.c. A scan across blocks has a grid of its own, and its own places in it.
 void redc_split_scan(splitter *s, const redc_op *map);
-redc_value *redc_grid_for_turns(splitter *s, const redc_op *nest, redc_schedule schedule);
+redc_value *redc_grid_for_turns(redc_pass *pass, splitter *s, const redc_op *nest,
+                                redc_schedule schedule);
 void redc_place_for_turns(splitter *s);
 
 #endif

@@ -10,6 +10,8 @@
 #include "passes/split.h"
 #include "support/numbers.h"
 
+#include <string.h>
+
 enum { MAX_OFFSET_DEPTH = 12 };
 
 typedef struct {
@@ -46,9 +48,13 @@ static int shift_modulus(splitter *s) {
   return (int)redc_min(schedule->vector, REDC_MAX_TILE_BYTES / problem->stored_bytes);
 }
 
+static int64_t points_in_tile(splitter *s) {
+  return (int64_t)s->place.geometry.sweep_slots * stripe_count(s) * s->place.schedule.threads *
+         s->place.schedule.cluster;
+}
+
 static redc_value *tile_count(splitter *s, redc_builder *b, redc_value *count) {
-  int64_t points = (int64_t)s->place.geometry.sweep_slots * stripe_count(s) *
-                   s->place.schedule.threads * s->place.schedule.cluster;
+  int64_t points = points_in_tile(s);
   return redc_binary_by(b, REDC_OP_FLOORDIV,
                         redc_binary_by(b, REDC_OP_ADD, count, shift_modulus(s) - 1 + points - 1),
                         points);
@@ -454,12 +460,43 @@ void redc_split_scan(splitter *s, const redc_op *map) {
 
 // ---- The grid ----
 
-redc_value *redc_grid_for_turns(splitter *s, const redc_op *nest, redc_schedule schedule) {
+// A turn is a ticket of 32 bits. If the length is open, only a launch can tell whether that is
+// enough, and one requirement serves all the variants.
+static void require_few_turns(redc_pass *pass, splitter *s, const redc_op *nest,
+                              redc_value *length) {
+  static const char wanted[] = "fewer than 2^32 tiles in a row of a scan that blocks share";
+  int64_t limit = points_in_tile(s) * (UINT32_MAX - 1);
+  redc_range range = redc_range_of(&s->summary.facts, length);
+  if (range.low >= limit)
+    redc_error(pass->output.diagnostics, nest->location, "the schedule cannot be met: it needs %s",
+               wanted);
+  if (range.low >= limit || range.high < limit)
+    return;
+  redc_op *first = pass->kernel->body->first;
+  for (; first->code != REDC_OP_VARIANT; first = first->next) {
+    bool is_ours = first->code == REDC_OP_REQUIRE && first->name && !strcmp(first->name, wanted);
+    redc_op *test = is_ours ? redc_defined_by(redc_operand(first, 0), REDC_OP_LT) : NULL;
+    if (test && redc_operand(test, 0) == length && redc_is_constant(redc_operand(test, 1))) {
+      limit = redc_min(limit, (int64_t)redc_operand(test, 1)->bits);
+      test->operands.items[1] = redc_index(&s->b, limit);
+      return;
+    }
+  }
+  redc_builder b = redc_builder_before(s->module, first);
+  redc_table mapping = redc_table_in(s->module);
+  length = redc_recompute(&b, &mapping, redc_parent_op(nest), length);
+  redc_build_op(&b, REDC_OP_REQUIRE, REDC_VALUES(redc_binary_by(&b, REDC_OP_LT, length, limit)))
+      ->name = wanted;
+}
+
+redc_value *redc_grid_for_turns(redc_pass *pass, splitter *s, const redc_op *nest,
+                                redc_schedule schedule) {
   redc_builder *b = &s->b;
   redc_table mapping = redc_table_in(s->module);
   redc_value *count =
       redc_recompute(b, &mapping, nest, redc_point_count(redc_sweep_from(nest->regions[0]->first)));
   s->place = (redc_place){.schedule = schedule, .geometry = redc_geometry_of(&schedule)};
+  require_few_turns(pass, s, nest, count);
   s->turns.count = redc_binary_by(b, REDC_OP_MAX, tile_count(s, b, count), 1);
   redc_value *blocks = redc_binary_by(b, REDC_OP_MIN, s->turns.count, schedule.blocks);
   schedule.blocks = 1;

@@ -51,8 +51,6 @@ redc_partials redc_publish_groups(const redc_team *team, redc_value *leads, redc
 redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_all,
                                   redc_values fields);
 
-redc_values redc_lower_team_reduce(void *context, redc_builder *b, redc_op *op);
-
 // What the lower lanes of a whole warp come to.
 redc_values redc_scan_lower_lanes(const redc_team *team, redc_values fields, bool reverse);
 // Whether the scan asks to be raked, and can be. Raking gives the thread's prefix in its block.
@@ -60,6 +58,7 @@ bool redc_is_raked(const redc_team *team, const redc_op *scan);
 redc_values redc_rake(const redc_team *team, const redc_op *scan, redc_values *total);
 
 // These add to `cleared`, a redc_values, the temporaries that must be zero when the launch starts.
+redc_values redc_lower_team_reduce(void *cleared, redc_builder *b, redc_op *op);
 redc_values redc_lower_team_scan(void *cleared, redc_builder *b, redc_op *op);
 redc_values redc_lower_team_turn(void *cleared, redc_builder *b, redc_op *op);
 // Posts this turn's total, and gives that of all the earlier turns. It builds a team.reduce.

@@ -1,4 +1,5 @@
 // Lowers team.reduce, level by level. See lower_teams.c.
+#include "ir/facts.h"
 #include "passes/nests.h"
 #include "passes/team.h"
 
@@ -105,19 +106,43 @@ static void global_barrier(redc_builder *b) {
   redc_build_op(b, REDC_OP_BARRIER, (redc_values){0})->attributes[REDC_ATTR_GLOBAL] = 1;
 }
 
-// The ticket returns to 0 as the last block takes it, so the workspace needs no reset.
-static redc_value *arrives_last(const redc_team *team, redc_value *group, int blocks) {
+// A counter returns to 0 as the last block takes its ticket, so the workspace needs no reset. Only
+// a schedule can ask for more groups than it has counters, and theirs must be cleared first.
+static redc_value *take_ticket(const redc_team *team, redc_value *group, redc_value *takes,
+                               redc_value *last, redc_values *cleared) {
   redc_builder *b = team->b, host = redc_builder_before(b->module, team->launch);
   redc_value *counters =
       redc_build(&host, REDC_OP_COUNTERS, redc_buffer(REDC_U32), (redc_values){0});
+  redc_facts facts = redc_facts_at(b->module, team->launch);
+  if (redc_range_of(&facts, group).high < REDC_COUNTER_COUNT)
+    return redc_build(b, REDC_OP_TICKET, last->type, REDC_VALUES(counters, group, takes, last));
+
+  redc_value *groups = redc_binary_by(&host, REDC_OP_FLOORDIV, redc_operand(team->launch, 0),
+                                      (int64_t)last->bits + 1);
+  redc_value *excess = redc_binary_by(&host, REDC_OP_SUB, groups, REDC_COUNTER_COUNT);
+  redc_value *more = redc_add_temporary(b->module, team->launch, "counters", REDC_U32,
+                                        redc_binary_by(&host, REDC_OP_MAX, excess, 0));
+  REDC_PUSH(b->module->arena, *cleared, more);
+  redc_op *choice = redc_open_if(b, redc_binary_by(b, REDC_OP_LT, group, REDC_COUNTER_COUNT));
+  redc_yield(b, REDC_VALUES(redc_build(b, REDC_OP_TICKET, last->type,
+                                       REDC_VALUES(counters, group, takes, last))));
+  redc_enter(b, choice, 1);
+  redc_value *place = redc_binary_by(b, REDC_OP_SUB, group, REDC_COUNTER_COUNT);
+  redc_value *ticket =
+      redc_build(b, REDC_OP_TICKET, last->type, REDC_VALUES(more, place, takes, last));
+  return redc_yield(b, REDC_VALUES(ticket)).items[0];
+}
+
+static redc_value *arrives_last(const redc_team *team, redc_value *group, int blocks,
+                                redc_values *cleared) {
+  redc_builder *b = team->b;
   redc_value *zero = redc_index(b, 0), *last = redc_number(b, REDC_U32, blocks - 1);
   redc_value *shared = redc_add_shared(team, "ticket", REDC_U32, 1);
 
   redc_value *takes = redc_binary_by(b, REDC_OP_EQ, team->thread, 0);
   if (team->per_block > 1)
     global_barrier(b);
-  redc_store(b, shared, zero, takes,
-             redc_build(b, REDC_OP_TICKET, last->type, REDC_VALUES(counters, group, takes, last)));
+  redc_store(b, shared, zero, takes, take_ticket(team, group, takes, last, cleared));
   global_barrier(b);
   return redc_binary(b, REDC_OP_EQ, redc_load(b, shared, zero, redc_truth(b, true)), last);
 }
@@ -125,7 +150,7 @@ static redc_value *arrives_last(const redc_team *team, redc_value *group, int bl
 // Whichever block finishes last combines them all, in the order of the blocks: no block waits for
 // another, and the bits do not depend on which it is.
 static redc_values reduce_in_grid(const redc_team *team, int blocks, redc_values fields,
-                                  redc_value **owner) {
+                                  redc_value **owner, redc_values *cleared) {
   redc_builder *b = team->b, host = redc_builder_before(b->module, team->launch);
   redc_value *slots =
       redc_binary_by(&host, REDC_OP_MUL, redc_operand(team->launch, 0), team->per_block);
@@ -140,7 +165,7 @@ static redc_values reduce_in_grid(const redc_team *team, int blocks, redc_values
   redc_value *own_slot = redc_binary(
       b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, block, team->per_block), team->number);
   redc_store_fields(team, partials.buffers, own_slot, *owner, fields);
-  redc_value *is_last = arrives_last(team, group, blocks);
+  redc_value *is_last = arrives_last(team, group, blocks, cleared);
   *owner = redc_binary(b, REDC_OP_AND, *owner, is_last);
 
   redc_op *choice = redc_open_if(b, is_last);
@@ -153,8 +178,7 @@ static redc_values reduce_in_grid(const redc_team *team, int blocks, redc_values
   return redc_yield(b, team->identity);
 }
 
-redc_values redc_lower_team_reduce(void *context, redc_builder *b, redc_op *op) {
-  (void)context;
+redc_values redc_lower_team_reduce(void *cleared, redc_builder *b, redc_op *op) {
   redc_team team = redc_team_of(b, op);
   bool to_all = op->attributes[REDC_ATTR_ALL];
   redc_value *owner = redc_binary_by(b, REDC_OP_EQ, team.member, 0);
@@ -162,7 +186,7 @@ redc_values redc_lower_team_reduce(void *context, redc_builder *b, redc_op *op) 
   if (op->attributes[REDC_ATTR_CLUSTER] > 1)
     fields = reduce_in_cluster(&team, op->attributes[REDC_ATTR_CLUSTER], fields, to_all, &owner);
   else if (op->attributes[REDC_ATTR_BLOCKS] > 1)
-    fields = reduce_in_grid(&team, op->attributes[REDC_ATTR_BLOCKS], fields, &owner);
+    fields = reduce_in_grid(&team, op->attributes[REDC_ATTR_BLOCKS], fields, &owner, cleared);
   redc_push_all(b->module, &results, fields);
   REDC_PUSH(b->module->arena, results, owner);
   return results;

@@ -216,7 +216,7 @@ void redc_clear_before(redc_module *module, redc_op *launch, redc_values buffers
       &b, REDC_OP_FLOORDIV, redc_binary(&b, REDC_OP_ADD, longest, most), CLEARING_THREADS);
   redc_op *clear = redc_build_op(
       &b, REDC_OP_LAUNCH, REDC_VALUES(redc_binary_by(&b, REDC_OP_MIN, blocks, CLEARING_BLOCKS)));
-  clear->name = "clearing turns";
+  clear->name = redc_format(module->arena, "clearing %s", buffers.items[0]->op->name);
   redc_set_schedule(clear, &(redc_schedule){.vector = 1,
                                             .unroll = 1,
                                             .threads = 1,

@@ -111,11 +111,6 @@ static const char *spread_fault(redc_arena *arena, const redc_problem *problem,
     return "blocks can share scans only if they are all of one length";
   if ((problem->reduces || problem->scans) && problem->sweeps > 1)
     return "blocks can share a reduction only if it is the nest's one sweep";
-  redc_geometry g = redc_geometry_of(s);
-  int64_t most_rows = (int64_t)(REDC_COUNTER_COUNT - 1) * s->rows * g.kept_slots;
-  if (problem->reduces && problem->rows_bounded && problem->most_rows > most_rows)
-    return redc_format(arena, "blocks can share at most %lld reductions at a time",
-                       (long long)most_rows);
   return s->batch > 1 ? "blocks that share a reduction take one row each" : NULL;
 }
 
