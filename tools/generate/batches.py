@@ -20,7 +20,7 @@ class Batch:
 
     def __init__(self, settings: Settings, trials: list[Trial]) -> None:
         self.path = settings.folder / f"batch-{os.getpid()}"
-        self.path.write_text("".join(f"{trial.line()}\n" for trial in trials))
+        self.path.write_text("".join(f"{trial.batch_line()}\n" for trial in trials))
         command = [str(settings.bin / "redc-run"), "--batch", str(self.path)]
         if settings.sanitizer:
             tool = ["--tool", settings.sanitizer, f"--error-exitcode={SANITIZER_STATUS}"]
@@ -87,6 +87,7 @@ def emitter_fault(trial: Trial) -> str:
 
 
 def outcome_of(trial: Trial, has_passed: bool, output: str, start: float) -> Outcome:
+    output = trial.take_explanation(output)
     verdict = trial.judge(has_passed, output)
     if has_passed and trial.is_emitted and (fault := emitter_fault(trial)):
         verdict, output = "failed", fault

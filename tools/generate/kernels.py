@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from dice import Dice
 from expressions import KINDS, Expressions, Place
+from idioms import Idioms
 from mixes import Mix
 from options import choose_options
 from program import ELEMENTS, Axis, Kind, Program, Statement, Tensor, kind_of
@@ -72,32 +73,10 @@ class Kernel:
             targets.append(None if is_dropped else results[-1])
         self.program.statements.append(Statement(targets, indices, value, dice.chance(0.05)))
 
-    def add_softmax(self, dice: Dice) -> None:
-        """Chance alone would seldom make what `online-rescale` looks for."""
+    def add_idiom(self, dice: Dice) -> None:
         axes = self.kept_axes(dice.part(), reduces=False) or self.expressions.axes[:1]
         self.reductions.index_count = 0
-        indices = [self.reductions.index(axis) for axis in axes]
-        swept = dice.pick(indices[::-1])
-        kept = [index for index in indices if index is not swept]
-        place = Place(tuple(indices), points_of(axes), dice.below(2), anchors=(swept,))
-        value = self.expressions.value(dice.part(), place, "float")
-        mask = f" if {self.expressions.index_test(dice.part(), place)}" if dice.chance(0.2) else ""
-        results, at = self.expressions.results, ", ".join(index.name for index in kept)
-        peak, total = (f"y{len(results) + step}" + f"[{at}]" * bool(at) for step in (0, 1))
-        clause = swept.declaration(needs_range=False) + mask
-        power, factor = f"exp({value} - {peak})", dice.pick(["", "", f" * {value}"])
-        steps = [
-            (kept, f"max({value} for {clause})"),
-            (kept, f"sum({power}{factor} for {clause})"),
-            (indices, dice.pick([f"{power} / {total}", f"{value} - {peak} - log({total})"])),
-        ]
-        for over, text in steps[: 2 + dice.chance(0.7)]:
-            tensor = Tensor(f"y{len(results)}", "float", tuple(index.axis for index in over))
-            results.append(tensor)
-            self.program.statements.append(Statement([tensor], over, text, spells_ranges=True))
-        results[-2].is_read = True
-        self.program.most_rows = max(self.program.most_rows, points_of([i.axis for i in kept]))
-        self.program.note("statements", "softmax")
+        Idioms(self.reductions, axes, self.kind).add(dice.part())
 
     def add_output(self, dice: Dice, tensor: Tensor) -> None:
         taken = {output.suffix for output in self.program.outputs}
@@ -125,12 +104,13 @@ def make_program(dice: Dice, name: str, mix: Mix) -> Program:
     kernel = Kernel(dice.part(), name, mix)
     program = kernel.program
     kernel.choose_axes(dice.part())
+    is_large = kernel.most_points > 10_000
     # Each statement has its own throw, so that the shrinker can drop any of them.
     for probability in (0.5, 0.35, 0.2, 0.1, 0.05, 1):
         part = dice.part()
-        if probability == 1 or part.chance(probability / (1 + (kernel.most_points > 10_000))):
-            if part.chance(0.04):
-                kernel.add_softmax(part.part())
+        if probability == 1 or part.chance(probability / (1 + 2 * is_large)):
+            if part.chance(0.3 if is_large else 0.1):
+                kernel.add_idiom(part.part())
             else:
                 kernel.add_statement(part.part(), is_first=not program.statements)
     program.note("statements", min(len(program.statements), 5))

@@ -11,7 +11,7 @@ from program import Program, bytes_of
 
 THREADS = [1, 2, 3, 4, 5, 8, 11, 16, 17, 31, 32, 33, 48, 64, 96, 100, 128, 256, 500, 1024]
 SMALL_GPUS = ("sm_87", "sm_110")
-WITHOUT_REDUX = r"f\d\d?\b|f8|reducer|arg|prod|mean|var|logsumexp|/ |\d\.\d"
+WITHOUT_REDUX = r"f\d\d?\b|f8|reducer|arg|prod|mean|var|exp|/ |\d\.\d"
 ROWS = [1, 2, 3, 4, 5, 8, 16, 31, 32, 33, 64, 128]
 
 
@@ -64,8 +64,13 @@ def add_schedule(dice: Dice, program: Program, mix: Mix) -> None:
 
 
 def choose_options(dice: Dice, program: Program, mix: Mix) -> None:
-    # Where it cannot tell the size, the compiler fills the GPU, which is slow to simulate.
+    # Where it cannot tell the size, the compiler may give each row a block, or fill the GPU. Both
+    # are slow to simulate.
+    if program.most_rows > mix.most_threads / dice.weighted({64: 9, 8: 1}):
+        program.fixed_sizes |= program.open_sizes
+        program.open_sizes.clear()
     fills_gpu = bool(program.open_sizes) or program.has_unknown_length
+    tensors = program.inputs + program.outputs
     program.target = dice.weighted(
         {
             target: weight / (5 if fills_gpu and target not in SMALL_GPUS else 1)
@@ -83,7 +88,8 @@ def choose_options(dice: Dice, program: Program, mix: Mix) -> None:
     if seed := dice.below(1000):
         program.run_options.append(f"--seed={seed}")
     program.block_order = dice.pick(["forward", "reverse", "shuffled"])
-    if dice.chance(0.45):
+    # A schedule may leave most lanes idle, which is slow on a large problem.
+    if dice.chance(0.45 * (max(t.count for t in tensors) < 10 * mix.most_threads)):
         add_schedule(dice.part(), program, mix)
     else:
         program.note("schedule", "none")

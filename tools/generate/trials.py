@@ -18,6 +18,26 @@ Verdict = Literal["passed", "refused", "unchecked", "failed"]
 VERDICTS: tuple[Verdict, ...] = ("passed", "refused", "unchecked", "failed")
 MOST_PRINTED_VALUES = 64
 
+# What --explain says of each path through the compiler.
+PLANS = {
+    "fused": r": fused with",
+    "rescaled": r"rescaled as their maximum",
+    "peeled": r"its ends are loaded apart",
+    "columns": r"vectors run across",
+    "packed rows": r"rows are short and follow",
+    "kept on chip": r"the row stays",
+    "stashed": r"part of it waits in shared",
+    "blocks": r" blocks=(?!1 )",
+    "cluster": r" cluster=(?!1 )",
+    "batches of rows": r" batch=(?!1 )",
+    "launch per sweep": r"each sweep is a launch",
+    "factored": r"reduced in interleaved parts",
+    "riding columns": r"its columns are summed in",
+    "binned": r"points or more: vector",
+    "chunked": r"reduced ahead in chunks",
+    "in place by a copy": r"copied into place",
+}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -83,6 +103,18 @@ class Trial:
             words += ["--block-order", self.program.block_order]
         words += [f"--in={tensor.name}={path}" for path, (tensor, _) in self.arrays.items()]
         return shlex.join(words)
+
+    def batch_line(self) -> str:
+        """With open sizes, the explanation would be of many plans that do not run."""
+        return self.line() + " --explain" * (not self.program.open_sizes)
+
+    def take_explanation(self, output: str) -> str:
+        """Notes the plan's features, and gives the rest of the output."""
+        for name, words in PLANS.items():
+            if re.search(words, output):
+                self.program.note("plan", name)
+        explanation = rf"^({self.program.name}( \(variant .*?\))?[,:] |  - ).*\n"
+        return re.sub(explanation, "", output, flags=re.MULTILINE)
 
     def compiler_line(self) -> list[str]:
         return [str(self.path), *self.program.options_to_compile()]
