@@ -1,11 +1,13 @@
-"""Every operator, function and conversion against NumPy."""
+"""Every operator and function against NumPy."""
 
 # RUN: %python %s %t
 
 import math
+import re
 
 import numpy as np
-from harness import DTYPES, INTEGERS, check, outputs, sample
+from harness import DTYPES, INTEGERS, NARROW, check, checked, outputs, run, sample
+from language import FUNCTIONS, OPERATORS, calls_in, operators_in, require_all
 
 inf, nan = np.inf, np.nan
 
@@ -26,6 +28,7 @@ for element in ("f32", "f64"):
         "rsqrt(x[j])": 1 / np.sqrt(a),
         "erf(x[j])": [math.erf(v) for v in a],
         "sigmoid(x[j])": 1 / (1 + np.exp(-a)),
+        "pow(abs(x[j]), +min(w[j], 9))": abs(a) ** np.minimum(b, 9),
         "-x[j] + w[j]": b - a,
         "x[j] - w[j]": a - b,
         "x[j] * w[j]": a * b,
@@ -70,27 +73,31 @@ for element in ("i32", "u32", "i64", "u64"):
         "x[j] >> w[j]": a >> shift,
         "abs(-x[j])": abs(-a),
         "min(x[j], w[j])": np.minimum(a, b),
+        "max(x[j], w[j])": np.maximum(a, b),
+        "clamp(x[j], 1, 7)": np.clip(a, 1, 7),
+        "where(w[j], x[j], 3)": np.where(b, a, dtype.type(3)),
     }
-    cases = each(element, expected) + each("bool", {"x[j] < w[j]": a < b})
-    cases += [each(to, {"x[j]": a.astype(DTYPES[to])})[0] for to in DTYPES]
-    check(f"x: {element}[N], w: {element}[N]", cases, x=a, w=b, rtol=0)
+    signs = {"<": a < b, "<=": a <= b, ">": a > b, ">=": a >= b, "==": a == b, "!=": a != b}
+    cases = each(element, expected)
+    cases += each("bool", {f"x[j] {sign} w[j]": truth for sign, truth in signs.items()})
+    cases += each("f64", {"x[j] / w[j]": a / b, "sqrt(x[j])": np.sqrt(a)})
+    check(f"x: {element}[N], w: {element}[N]", cases, x=a, w=b)
 
-# Floats saturate and truncate on the way to integers, and round to even on the way down.
-x = np.array([nan, inf, -inf, 1e30, -1e30, 2.9, -2.9, 127.5, 2049, 2051, 65520, 3e-8, 1 + 2**-8])
-cases = each("f16", {"x[j]": x.astype("f2")}) + each("f32", {"x[j]": x.astype("f4")})
-for element, dtype in INTEGERS.items():
-    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    whole = [0 if math.isnan(v) else int(min(max(float(v), low), high)) for v in x]
-    cases += each(element, {"x[j]": np.array(whole, dtype)})
-cases += each("u16", {"bitcast(u16, f16(N + j))": (13 + np.arange(13)).astype("f2").view("u2")})
+# Narrow types compute as i32 or f32, but for the bits of bools.
+for element in ("bool", "i8", "u8", "i16", "u16", "f16", *NARROW):
+    x, w = sample(element, 100), sample(element, 100)
+    computed = "f32" if x.dtype.kind == "f" else "i32"
+    a, b = x.astype(DTYPES[computed]), w.astype(DTYPES[computed])
+    expected = {"x[j] * w[j]": a * b, "-x[j] - w[j]": -a - b}
+    if computed == "i32":
+        expected["~x[j] ^ w[j]"] = ~x ^ w if element == "bool" else ~a ^ b
+    cases = each(computed, expected) + each("bool", {"x[j] < w[j]": a < b})
+    check(f"x: {element}[N], w: {element}[N]", cases, x=x, w=w, rtol=0)
+
+x = sample("f64", 13)
+cases = each("u16", {"bitcast(u16, f16(N + j))": (13 + np.arange(13)).astype("f2").view("u2")})
 cases += each("f64", {"bitcast(f64, bitcast(i64, x[j]) ^ 1 << 63)": -x})
 check("x: f64[N]", cases, x=x, rtol=0)
-
-x = np.array([nan, inf, -1e6, 17, 19, 257, 259, 2**-10, 3 * 2**-10])
-cases = each("bf16", {"x[j]": [nan, inf, -999424, 17, 19, 256, 260, 2**-10, 3 * 2**-10]})
-cases += each("f8e4m3", {"x[j]": [nan, 448, -448, 16, 20, 256, 256, 0, 2**-8]})
-cases += each("f8e5m2", {"x[j]": [nan, 57344, -57344, 16, 20, 256, 256, 2**-10, 3 * 2**-10]})
-check("x: f32[N]", cases, x=x, rtol=0)
 
 # Subscripts: loaded, out of range, strided, and by segment.
 x, at, starts = sample("f64", 4, 5), np.array([4, -1, 5, 0]), np.array([1, 3, 3, 4])
@@ -117,3 +124,33 @@ assert outputs(source, "--reference", x=np.array([1.5, 2.25, 300]))["lost"].toli
     0.25,
     45,
 ]
+
+require_all(FUNCTIONS, calls_in(checked))
+require_all(OPERATORS, operators_in(checked))
+
+# What a hint says to write for a function that the language lacks gives that function's values.
+x = np.append(sample("f64", 20), 0)
+holed = np.append(x[1:], nan)
+softmax = np.exp(x) / np.exp(x).sum()
+recipes = {
+    "relu": np.maximum(x, 0),
+    "gelu": [v * math.erfc(-v / math.sqrt(2)) / 2 for v in x],
+    "silu": x / (1 + np.exp(-x)),
+    "softmax": softmax,
+    "log_softmax": np.log(softmax),
+    "norm": np.linalg.norm(x),
+}
+recipes |= {
+    name: getattr(np, name)(x)
+    for name in ("square", "sign", "tan", "log10", "std", "count_nonzero")
+}
+with_nan = {
+    name: getattr(np, name)(holed) for name in ("isfinite", "nansum", "nanmean", "nanmin", "nanmax")
+}
+for data, expected in ((x, recipes), (holed, with_nan)):
+    cases = []
+    for name, value in expected.items():
+        messages = run(f"kernel k() -> (y: f64) {{ y = {name}() }}", "--reference").stderr
+        recipe = re.search("hint: write (.*)", messages)[1]
+        cases += [("f64[N]", "[i]", recipe, np.broadcast_to(value, data.shape))]
+    check("x: f64[N]", cases, x=data)

@@ -6,7 +6,8 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from harness import DTYPES, FLOATS, INTEGERS, check, rng, sample
+from harness import DTYPES, INTEGERS, NARROW, check, checked, rng, sample
+from language import ELEMENTS, REDUCTIONS, calls_in, require_all
 
 inf, nan = np.inf, np.nan
 
@@ -19,7 +20,8 @@ def logsumexp(x):
     return np.logaddexp.reduce(x, axis=1)
 
 
-for element, dtype in DTYPES.items():
+elements = [*DTYPES, *NARROW]
+for element in elements:
     x = sample(element, 5, 150)
     real = x.astype(float)
     cases = [rows(element, name, getattr(x, name)(1)) for name in ("min", "max")]
@@ -27,18 +29,20 @@ for element, dtype in DTYPES.items():
     cases += [rows("bool", name, getattr(x, name)(1)) for name in ("all", "any")]
     cases += [rows("f64", name, getattr(real, name)(1)) for name in ("mean", "var")]
     cases += [rows("f64", "logsumexp", logsumexp(real))]
-    if element in FLOATS:
+    if x.dtype.kind == "f":
         cases += [rows("f64", "sum", real.sum(1)), rows("f64", "prod", real.prod(1))]
     else:
         wide = "u64" if element in ("u32", "u64") else "i64"
         cases += [
             rows(wide, "sum", x.astype(DTYPES[wide]).sum(1)),
-            rows(wide, "prod", (x | dtype.type(1)).astype(DTYPES[wide]).prod(1), "x[i, j] | 1"),
+            rows(wide, "prod", (x | x.dtype.type(1)).astype(DTYPES[wide]).prod(1), "x[i, j] | 1"),
         ]
         for name in ("and", "or", "xor"):
             expected = getattr(np, f"bitwise_{name}").reduce(x[:, :3], axis=1)
             cases += [(f"{element}[M]", "[i]", f"bit{name}(x[i, j] for j in 0..3)", expected)]
     check(f"x: {element}[M, N]", cases, x=x, rtol=1e-12)
+require_all(ELEMENTS, elements)
+require_all(REDUCTIONS, calls_in(checked))
 
 # Empty rows.
 for element, dtype in INTEGERS.items():

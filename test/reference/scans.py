@@ -4,6 +4,7 @@
 
 import numpy as np
 from harness import check, outputs, rng, sample
+from language import REDUCTIONS, require_all
 
 x = sample("f64", 9, 150)
 cases = []
@@ -34,6 +35,23 @@ cases += [
     ("f64[12]", "[i in 0..12]", "sum(x[k, 0] for k <= i)", x[:, 0].cumsum()[[*range(9), 8, 8, 8]])
 ]
 check("x: f64[M, N]", cases, x=x)
+
+# Every built-in, up and down.
+x, n = sample("f64", 40), sample("u8", 40) | 16
+n[7] = 0
+on_reals = ("sum", "prod", "min", "max", "argmin", "argmax", "mean", "var")
+scans = {name: ("x", x, getattr(np, name)) for name in on_reals}
+scans["logsumexp"] = ("x", x, np.logaddexp.reduce)
+scans |= {name: ("n", n, getattr(np, name)) for name in ("all", "any")}
+scans |= {f"bit{op}": ("n", n, getattr(np, f"bitwise_{op}").reduce) for op in ("and", "or", "xor")}
+require_all(REDUCTIONS, scans)
+cases = []
+for name, (tensor, data, reduce) in scans.items():
+    up = [reduce(data[: j + 1]) for j in range(40)]
+    down = [reduce(data[j:]) + j * name.startswith("arg") for j in range(40)]
+    cases += [("f64[N]", "[j]", f"{name}({tensor}[k] for k <= j)", up)]
+    cases += [("f64[N]", "[j]", f"{name}({tensor}[k] for k >= j)", down)]
+check("x: f64[N], n: u8[N]", cases, x=x, n=n, rtol=1e-12)
 
 AFFINE = """
 reducer affine(a: f64 = 1, b: f64 = 0) {

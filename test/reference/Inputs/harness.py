@@ -16,8 +16,29 @@ INTEGERS = {f"{k}{8 * n}": np.dtype(f"{k}{n}") for k in "iu" for n in (1, 2, 4, 
 FLOATS = {f"f{8 * n}": np.dtype(f"f{n}") for n in (2, 4, 8)}
 DTYPES = {"bool": np.dtype(bool), **INTEGERS, **FLOATS}
 
+# The floats that NumPy lacks, each with its finite values from 0 up, in the order of their bits.
+NARROW = {
+    "bf16": (np.arange(0x7F80, dtype="u4") << 16).view("f4").astype(float),
+    "f8e5m2": (np.arange(0x7C, dtype="u2") << 8).view("f2").astype(float),
+    "f8e4m3": 256 * (np.arange(0x7F, dtype="u2") << 7).view("f2").astype(float),
+}
+checked = []  # every expression that has been compared with what is expected
+
+
+def nearest(element, values):
+    """Rounds to a float that NumPy lacks, ties to even. f8 saturates."""
+    table = np.append(NARROW[element], 2.0**128) if element == "bf16" else NARROW[element]
+    values = np.asarray(values).astype(np.longdouble)
+    size = np.minimum(abs(values), table[-1])
+    above = np.searchsorted(table, size).clip(1, len(table) - 1)
+    lean = (size - table[above - 1]) - (table[above] - size)
+    rounded = table[above - ((lean < 0) | ((lean == 0) & (above % 2 == 1)))]
+    return np.where(np.isnan(values), np.nan, np.copysign(rounded, values)).astype("f4")
+
 
 def sample(element, *shape):
+    if element in NARROW:
+        return nearest(element, rng.normal(size=shape))
     dtype = DTYPES[element]
     if element in INTEGERS:
         return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
@@ -57,5 +78,6 @@ def check(arguments, cases, *options, prelude="", rtol=1e-13, **inputs):
             np.testing.assert_allclose(got, expected, rtol=rtol, atol=rtol, err_msg=label)
         else:
             assert got.tolist() == np.asarray(expected).tolist(), f"{label}: {got}, not {expected}"
+        checked.append(expression)
     done = run(source, "--passes=", *options, **inputs)
     assert done.returncode == 0, source + done.stderr
