@@ -1,6 +1,6 @@
-# The sequences that the emitter writes by hand give the right values: its LLVM IR for sm_80 is
-# compiled for this machine and compared with Python and NumPy. That checks the emitter's logic with
-# no GPU, but not the GPU's own instructions.
+# Every arithmetic op gives the right values: the emitter's LLVM IR for sm_80 is compiled for this
+# machine and compared with Python and NumPy. That checks the emitter's logic with no GPU, but not
+# the GPU's own instructions.
 # RUN: %python %s %cc %t | FileCheck %s
 # CHECK: {{[1-9][0-9]+}} kernels agree
 import ctypes
@@ -50,7 +50,30 @@ def wrap(element, value):
     return (value - limits.min) % 2**limits.bits + limits.min
 
 
+COMPARISONS = {"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal}
+ON_NUMBERS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "neg": np.negative}
+ON_NUMBERS |= {"abs": np.abs, **COMPARISONS}
+ON_BITS = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "not": np.invert}
+ON_BITS |= {"min": np.minimum, "max": np.maximum}
+
+
+def as_in_numpy(functions, element, values):
+    both = [np.array(side, dtype(element)) for side in pairs(values)]
+    for op, function in functions.items():
+        inputs = both[: function.nin]
+        expected = function(*inputs)
+        result = "bool" if expected.dtype == bool else element
+        body = f"{op} {', '.join(['%a', '%b'][: function.nin])}"
+        case(body, [element] * function.nin, result, inputs, expected)
+
+
+as_in_numpy(ON_BITS | COMPARISONS, "bool", [False, True])
+case("select %a, %b, 7:i32", ["bool", "i32"], "i32", [[False, True], [3, 3]], [7, 3])
 for element in INTEGERS:
+    as_in_numpy(ON_NUMBERS | ON_BITS, element, integers(element))
+    a = np.array(integers(element), dtype(element))
+    for to in ["bool", "i16", "u64", *REALS]:
+        case("cast %a", [element], to, [a], a.astype(dtype(to)))
     width = 8 * BYTES[element]
     a, b = pairs(integers(element))
     rules = {
@@ -69,6 +92,8 @@ for element in INTEGERS:
 SPECIAL = [0.0, -0.0, 0.1, 1, -1, 2.5, -7, 300.7, 1e-42, 3e9, -3e9, 1e19, 3e38]
 SPECIAL += [-0.3, 1e9 + 1, 1e9 + 0.5, -3e38, 1e-310, 1e300, math.inf, -math.inf, math.nan]
 for real in REALS:
+    as_in_numpy(ON_NUMBERS | {"floor": np.floor, "ceil": np.ceil, "round": np.rint}, real, SPECIAL)
+    case("fma %a, %b, %a", [real] * 2, real, [[3], [5]], [18])
     a, b = (np.array(values, dtype(real)) for values in pairs(SPECIAL))
     case("mod %a, %b", [real] * 2, real, [a, b], np.mod(a, b))
     case("floordiv %a, %b", [real] * 2, real, [a, b], np.floor_divide(a, b, dtype=float), ulps=1)
@@ -79,8 +104,10 @@ for real in REALS:
     case("max %a, %b", [real] * 2, real, [a, b], np.maximum(a, b))
     a = np.array([*SPECIAL, *random.normal(0, 3, 500)], dtype(real))
     functions = ["expm1", "log1p", "sin", "cos", "tanh"]
-    for op in functions + ["exp", "exp2", "log", "log2"] * (real == "f64"):
+    for op in functions + ["exp", "exp2", "log", "log2", "sqrt"] * (real == "f64"):
         case(f"{op} %a", [real], real, [a], getattr(np, op)(a.astype(float)), ulps=5)
+    if real == "f64":
+        case("rsqrt %a", [real], real, [a], 1 / np.sqrt(a))
     case("erf %a", [real], real, [a], [math.erf(x) for x in a], ulps=16)
     for element in INTEGERS:
         limits = np.iinfo(dtype(element))
@@ -155,6 +182,11 @@ for element in ["i8", "u8", "i16", "u16"]:
 words = random.integers(0, 2**32, 64, np.uint32)
 case("bitcast %a", ["<4 x u32>"], "<2 x u64>", [words], words.view(np.uint64))
 case("bitcast %a", ["<2 x u64>"], "<4 x u32>", [words.view(np.uint64)], words)
+
+table = (Path(__file__).parents[2] / "lib/ir/ops.def").read_text()
+arithmetic = set(re.findall(r'OP\(\w+, "(\w+)",.*ARITHMETIC', table))
+left_out = arithmetic - {op for body, *_ in cases for op in re.findall(r"= (\w+)", body)}
+assert "add" in arithmetic and not left_out, f"no values are checked for {left_out}"
 
 ACCESS = re.compile(
     r"(?:(%\w+) = )?call (.+?) asm (?:sideeffect )?"
