@@ -3,6 +3,16 @@
 #include "manifest/manifest.h"
 #include "support/numbers.h"
 
+#include <string.h>
+
+// LLVM calls the parameters of `k_0` `k_0_param_0` and so on, and an entry of that name crashes
+// ptxas.
+static bool is_like_parameter(const char *symbol) {
+  const char *last_word = strrchr(symbol, '_');
+  return last_word && last_word > symbol && !strcmp(last_word, "_param") && last_word[-1] >= '0' &&
+         last_word[-1] <= '9';
+}
+
 const char *redc_entry_name(redc_arena *arena, const redc_kernel *kernel, const redc_op *launch) {
   int position = 0;
   for (const redc_op *op = launch->previous; op; op = op->previous)
@@ -12,7 +22,8 @@ const char *redc_entry_name(redc_arena *arena, const redc_kernel *kernel, const 
     if (earlier->code == REDC_OP_VARIANT)
       REDC_EACH_OP (op, earlier->regions[0])
         position += op->code == REDC_OP_LAUNCH;
-  return redc_format(arena, "%s_%d", kernel->symbol, position);
+  return redc_format(arena, "%s_%s%d", kernel->symbol, is_like_parameter(kernel->symbol) ? "0" : "",
+                     position);
 }
 
 // A count is clamped far above any GPU's shared memory, so that the sum cannot overflow.
