@@ -1,4 +1,5 @@
 #include "runtime/driver.h"
+#include "support/text.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -53,7 +54,8 @@ bool redc_driver_load_ptx(const redc_driver *driver, const char *ptx, cuda_modul
   char log[sizeof error->message] = "";
   unsigned options[] = {REDC_CU_JIT_ERROR_LOG_BUFFER, REDC_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, (void *)(sizeof log - 1)}; // NOLINT(performance-no-int-to-ptr)
-  unsigned result = driver->cuModuleLoadDataEx(module, ptx, REDC_COUNT(options), options, values);
+  unsigned result = driver->cuModuleLoadDataEx(module, redc_after_byte_order_mark(ptx),
+                                               REDC_COUNT(options), options, values);
   if (!result)
     return true;
   *module = NULL;

@@ -55,4 +55,7 @@ static inline redc_call_argument *redc_call_argument_named(const redc_call *call
   return NULL;
 }
 
+// Hears how far the current step of a long evaluation is.
+typedef void redc_reporter(int64_t done, int64_t total);
+
 #endif

@@ -36,6 +36,7 @@ typedef struct {
   redc_table **tables;     // by tensor id
   redc_stray_read *strays; // likewise
   redc_hoisted **hoisted;  // by the id of a reduction's first index; null if it is not
+  redc_reporter *report;
 } redc_evaluator;
 
 // Gives one index a value, and through `outer` the rest. The innermost index has `lanes`

@@ -10,18 +10,27 @@ typedef struct {
   int64_t count, step;
   redc_task *task;
   void *context;
+  redc_reporter *report;
   _Atomic int64_t next;
 } queue;
 
 static void *drain(void *shared) {
   queue *q = shared;
-  for (int64_t begin; (begin = atomic_fetch_add(&q->next, q->step)) < q->count;)
+  for (int64_t begin; (begin = atomic_fetch_add(&q->next, q->step)) < q->count;) {
+    if (q->report)
+      q->report(begin, q->count);
     q->task(q->context, begin, q->count - begin < q->step ? q->count : begin + q->step);
+  }
   return NULL;
 }
 
 void redc_in_parallel(int64_t count, int64_t step, redc_task *task, void *context) {
-  queue q = {count, step, task, context, 0};
+  redc_in_parallel_reporting(count, step, task, context, NULL);
+}
+
+void redc_in_parallel_reporting(int64_t count, int64_t step, redc_task *task, void *context,
+                                redc_reporter *report) {
+  queue q = {count, step, task, context, report, 0};
   long processors = count > step ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
   pthread_t threads[MAX_THREADS];
   int started = 0;

@@ -142,7 +142,7 @@ static bool reduce_in_pieces(const redc_scope *scope, const redc_reduction *redu
   fork->level = level;
   fork->origin = range.begin;
   fork->step = length / PIECES + 1;
-  redc_in_parallel(length, fork->step, reduce_piece, fork);
+  redc_in_parallel_reporting(length, fork->step, reduce_piece, fork, scope->evaluator->report);
   for (int i = 0; i < PIECES; i++)
     merge(scope, reduction, total, &fork->totals[i], false);
   free(fork);
@@ -303,7 +303,7 @@ static void scan_row(scan s) {
   redc_scope busy = *s.scope;
   busy.may_fork = false;
   s.scope = &busy;
-  redc_in_parallel(steps, s.step, scan_piece, &s);
+  redc_in_parallel_reporting(steps, s.step, scan_piece, &s, starts ? busy.evaluator->report : NULL);
   free(starts);
 }
 
@@ -331,5 +331,6 @@ void redc_evaluate_scan(const redc_scope *root, const redc_reduction *reduction,
               along,
               .descends = k->bound >= REDC_BOUND_GREATER,
               .js = into->space.ranges[along]};
-  redc_in_parallel(rows, scope.may_fork ? 8 : rows / PIECES + 1, scan_rows, &all);
+  redc_in_parallel_reporting(rows, scope.may_fork ? 8 : rows / PIECES + 1, scan_rows, &all,
+                             root->evaluator->report);
 }

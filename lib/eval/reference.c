@@ -92,7 +92,8 @@ static void run_sweep(const reference *r, sweep s) {
   s.row_length = rows ? points / rows : 0;
   s.root = r->root;
   s.root.may_fork = points < FEW_POINTS;
-  redc_in_parallel(points, s.root.may_fork ? FEW_POINTS : points / TASKS + 1, sweep_points, &s);
+  redc_in_parallel_reporting(points, s.root.may_fork ? FEW_POINTS : points / TASKS + 1,
+                             sweep_points, &s, r->evaluator.report);
 }
 
 static bool out_of_memory(const reference *r, redc_location at, const char *what) {
@@ -265,10 +266,12 @@ redc_table **redc_evaluate_reference(redc_arena *arena, const redc_checked_kerne
                                      const redc_call *call, redc_reference_options options,
                                      redc_diagnostics *diagnostics) {
   reference r = {arena, kernel, diagnostics, .hoisting_limit = 1 << 20};
-  r.evaluator = (redc_evaluator){call, trees_of(kernel, options),
+  r.evaluator = (redc_evaluator){call,
+                                 trees_of(kernel, options),
                                  REDC_ARRAY(arena, redc_table *, kernel->tensors.count),
                                  REDC_ARRAY(arena, redc_stray_read, kernel->tensors.count),
-                                 REDC_ARRAY(arena, redc_hoisted *, kernel->index_count)};
+                                 REDC_ARRAY(arena, redc_hoisted *, kernel->index_count),
+                                 options.report};
   r.root = (redc_scope){.evaluator = &r.evaluator, .lanes = 1};
   for (int i = 0; i < kernel->tensors.count; i++)
     if (!add_table(&r, kernel->tensors.items[i]))

@@ -9,6 +9,7 @@ typedef struct {
   // A sum may be added up in one serial chain, as before `split` or under a user's schedule.
   bool allows_long_chains;
   bool has_random_signs; // the inputs are generated, with signs that no kernel can foresee
+  redc_reporter *report; // may be null; several threads call it
 } redc_reference_options;
 
 // Whether the call has the kernel's open sizes, and its arguments' ranks. All that follows needs

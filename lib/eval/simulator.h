@@ -11,7 +11,8 @@ typedef enum { REDC_ORDER_FORWARD, REDC_ORDER_REVERSE, REDC_ORDER_SHUFFLED } red
 
 typedef struct {
   redc_order order;
-  uint64_t seed; // of the shuffle
+  uint64_t seed;         // of the shuffle
+  redc_reporter *report; // may be null
 } redc_simulator_options;
 
 // Runs the call on a verified module, and writes the outputs' data. Stops at the first fault or

@@ -344,6 +344,8 @@ static bool run_grid(sim_machine *m) {
     return false;
   permutation clusters = permute(m, m->grid / (uint32_t)m->cluster_size);
   for (uint64_t k = 0; k < clusters.count; k++) {
+    if (m->options.report)
+      m->options.report((int64_t)k, (int64_t)clusters.count);
     start_cluster(m, nth(clusters, k));
     if (!(m->launch->code == REDC_OP_NEST ? run_point(m) : run_cluster(m)))
       return false;

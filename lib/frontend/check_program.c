@@ -132,18 +132,11 @@ static void check_completeness(redc_checker *c) {
 }
 
 static bool check_text(redc_diagnostics *diagnostics) {
-  static const char byte_order_mark[] = "\xEF\xBB\xBF";
-  const char *source = diagnostics->source;
+  const char *source = diagnostics->source, *problem = redc_text_problem(source);
   if (strlen(source) > REDC_MAX_SOURCE_BYTES)
     return redc_error(diagnostics, nowhere, "the file is larger than the limit of %d bytes",
                       REDC_MAX_SOURCE_BYTES);
-  if (!strncmp(source, "\xFF\xFE", 2) || !strncmp(source, "\xFE\xFF", 2))
-    return redc_error(diagnostics, nowhere, "the file is UTF-16; save it as UTF-8");
-  if (strchr(source, '\r') && !strchr(source, '\n'))
-    return redc_error(diagnostics, nowhere, "the lines end in CR alone; save them with LF or CRLF");
-  if (!strncmp(source, byte_order_mark, strlen(byte_order_mark)))
-    diagnostics->source += strlen(byte_order_mark);
-  return true;
+  return !problem || redc_error(diagnostics, nowhere, "%s", problem);
 }
 
 redc_program *redc_check_source(redc_arena *arena, const char *const *defines, int define_count,

@@ -3,7 +3,8 @@
 #include <string.h>
 
 redc_diagnostics redc_diagnostics_for(redc_arena *arena, const char *path, const char *source) {
-  return (redc_diagnostics){.path = path, .source = source, .messages = redc_text_in(arena)};
+  return (redc_diagnostics){path, source ? redc_after_byte_order_mark(source) : NULL,
+                            .messages = redc_text_in(arena)};
 }
 
 static const char *find_line(const char *source, int line) {

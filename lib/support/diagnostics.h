@@ -25,6 +25,7 @@ typedef struct {
   REDC_LIST(redc_message) list;
 } redc_diagnostics;
 
+// The source, which may be null, loses any byte-order mark.
 redc_diagnostics redc_diagnostics_for(redc_arena *arena, const char *path, const char *source);
 
 // Adds `PATH:LINE:COLUMN: error: ...`, the line and a caret. Returns false, to be passed on.

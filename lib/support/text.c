@@ -38,3 +38,16 @@ char *redc_format(redc_arena *arena, const char *format, ...) {
   va_end(arguments);
   return text.chars;
 }
+
+const char *redc_after_byte_order_mark(const char *text) {
+  static const char mark[] = "\xEF\xBB\xBF";
+  return strncmp(text, mark, strlen(mark)) ? text : text + strlen(mark);
+}
+
+const char *redc_text_problem(const char *text) {
+  if (!strncmp(text, "\xFF\xFE", 2) || !strncmp(text, "\xFE\xFF", 2))
+    return "the file is UTF-16; save it as UTF-8";
+  if (strchr(text, '\r') && !strchr(text, '\n'))
+    return "the lines end in CR alone; save them with LF or CRLF";
+  return NULL;
+}

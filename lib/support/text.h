@@ -20,4 +20,8 @@ void redc_append(redc_text *text, const char *format, ...) REDC_PRINTF(2, 3);
 void redc_append_va(redc_text *text, const char *format, va_list arguments) REDC_PRINTF(2, 0);
 char *redc_format(redc_arena *arena, const char *format, ...) REDC_PRINTF(2, 3);
 
+const char *redc_after_byte_order_mark(const char *text);
+// What is wrong with how a text file was saved, and the fix; or null.
+const char *redc_text_problem(const char *text);
+
 #endif

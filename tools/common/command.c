@@ -1,13 +1,15 @@
 // Reads the arguments that redc, redc-opt and redc-run share.
 #include "common/command.h"
 #include "common/files.h"
+#include "common/output.h"
 #include "plan/target.h"
 #include "runtime/driver.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char shared_help[] =
     "  --arch TARGET        sm_80, sm_90, sm_120, another from sm_80 up, or native\n"
@@ -22,10 +24,20 @@ static const char shared_help[] =
     "  -h, --help           print this help\n"
     "  --version            print the version\n";
 
+// Arenas and LLVM both abort when an allocation fails. Any other abort goes its usual way.
+static void on_abort(int signal_number) {
+  static const char message[] = "error: out of memory\n";
+  (void)signal_number;
+  if (errno == ENOMEM && write(STDERR_FILENO, message, sizeof message - 1))
+    _exit(REDC_EXIT_INPUT);
+}
+
 redc_command redc_command_start(const char *program, const char *help, char **argv) {
+  signal(SIGABRT, on_abort);
+  signal(SIGXFSZ, SIG_IGN); // so that a file past the user's limit fails like one on a full disk
   redc_options *options = redc_options_create();
-  return (redc_command){program,        help, argv + (*argv != NULL), NULL, options,
-                        options->arena, false};
+  return (redc_command){program, help,           argv + (*argv != NULL), NULL,
+                        options, options->arena, .place = program};
 }
 
 void redc_command_finish(redc_command *command) {
@@ -38,10 +50,9 @@ void redc_fail(const redc_command *command, redc_exit_status status, const char 
   va_start(arguments, format);
   redc_append_va(&message, format, arguments);
   va_end(arguments);
-  fflush(stdout);
-  fprintf(stderr, "%s: error: %s\n", command->program, message.chars);
+  redc_print_message("%s: error: %s\n", command->place, message.chars);
   if (status == REDC_EXIT_USAGE)
-    fprintf(stderr, "Run '%s --help' for the options.\n", command->program);
+    redc_print_message("Run '%s --help' for the options.\n", command->program);
   exit((int)status);
 }
 
@@ -143,33 +154,55 @@ static int native_target(const redc_command *command) {
   return newest;
 }
 
-redc_diagnostics redc_read_bytes(const redc_command *command, size_t *bytes) {
+static const char *shown_path(const char *path) {
+  return strcmp(path, "-") ? path : "<stdin>";
+}
+
+static const char *read_or_fail(const redc_command *command, const char *path, size_t *bytes) {
+  const char *data = redc_read_file(command->arena, path, REDC_MAX_INPUT_BYTES, bytes);
+  if (!data && errno == EFBIG)
+    redc_fail(command, REDC_EXIT_INPUT, "'%s' is larger than the limit of %d MiB", shown_path(path),
+              REDC_MAX_INPUT_BYTES >> 20);
+  if (!data)
+    redc_fail(command, REDC_EXIT_INPUT, "cannot read '%s': %s", shown_path(path), strerror(errno));
+  return data;
+}
+
+const char *redc_read_text(const redc_command *command, const char *path) {
+  size_t bytes;
+  const char *text = read_or_fail(command, path, &bytes), *problem = redc_text_problem(text);
+  if (problem)
+    redc_fail(command, REDC_EXIT_INPUT, "'%s': %s", shown_path(path), problem);
+  if (strlen(text) != bytes)
+    redc_fail(command, REDC_EXIT_INPUT, "'%s' is not UTF-8 text: byte %zu is zero",
+              shown_path(path), strlen(text));
+  return redc_after_byte_order_mark(text);
+}
+
+static void settle_input(const redc_command *command) {
   if (!command->input)
     redc_fail(command, REDC_EXIT_USAGE, "no input file");
   if (command->native)
     command->options->sm = native_target(command);
-  const char *path = strcmp(command->input, "-") ? command->input : "<stdin>";
-  const char *text = redc_read_file(command->arena, command->input, REDC_MAX_INPUT_BYTES, bytes);
-  if (!text && errno == EFBIG)
-    redc_fail(command, REDC_EXIT_INPUT, "'%s' is larger than the limit of %d MiB", path,
-              REDC_MAX_INPUT_BYTES >> 20);
-  if (!text)
-    redc_fail(command, REDC_EXIT_INPUT, "cannot read '%s': %s", path, strerror(errno));
-  return redc_diagnostics_for(command->arena, path, text);
+}
+
+redc_diagnostics redc_read_bytes(const redc_command *command, size_t *bytes) {
+  settle_input(command);
+  const char *data = read_or_fail(command, command->input, bytes);
+  redc_diagnostics input = redc_diagnostics_for(command->arena, shown_path(command->input), data);
+  *bytes -= (size_t)(input.source - data);
+  return input;
 }
 
 redc_diagnostics redc_read_input(const redc_command *command) {
-  size_t bytes;
-  redc_diagnostics input = redc_read_bytes(command, &bytes);
-  if (strlen(input.source) != bytes)
-    redc_fail(command, REDC_EXIT_INPUT, "'%s' is not UTF-8 text: byte %zu is zero", input.path,
-              strlen(input.source));
-  return input;
+  settle_input(command);
+  return redc_diagnostics_for(command->arena, shown_path(command->input),
+                              redc_read_text(command, command->input));
 }
 
 void redc_write_output(const redc_command *command, const char *path, const void *data,
                        size_t bytes) {
-  if (!redc_write_file(command->arena, path ? path : "-", data, bytes))
+  if (redc_write_files(command->arena, &(redc_file){path ? path : "-", data, bytes}, 1))
     redc_fail(command, REDC_EXIT_INPUT, "cannot write '%s': %s", path ? path : "<stdout>",
               strerror(errno));
 }

@@ -26,7 +26,8 @@ typedef struct {
   const char *input;     // the file named, or null
   redc_options *options; // its arena is the tool's too
   redc_arena *arena;
-  bool native; // --arch native was given: redc_read_input asks the GPU for the target
+  const char *place; // what its errors start with: the program, or a batch's line
+  bool native;       // --arch native was given: redc_read_input asks the GPU for the target
 } redc_command;
 
 // `help` is the usage line and the tool's own options; --help adds the shared ones.
@@ -44,6 +45,8 @@ void redc_take_shared(redc_command *command);
 // redc_options_set, or fails.
 void redc_set_option(redc_command *command, const char *key, const char *value);
 
+// A file's text, without any byte-order mark; or it fails.
+const char *redc_read_text(const redc_command *command, const char *path);
 // The input file's path and text, with no messages yet; or it fails.
 redc_diagnostics redc_read_input(const redc_command *command);
 // The same for a file that need not be text.
@@ -52,7 +55,7 @@ redc_diagnostics redc_read_bytes(const redc_command *command, size_t *bytes);
 void redc_write_output(const redc_command *command, const char *path, const void *data,
                        size_t bytes);
 
-// Prints `PROGRAM: error: ...` and exits.
+// Prints `PLACE: error: ...` and exits.
 _Noreturn void redc_fail(const redc_command *command, redc_exit_status status, const char *format,
                          ...) REDC_PRINTF(3, 4);
 

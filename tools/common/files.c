@@ -49,37 +49,57 @@ static bool write_and_close(FILE *stream, const void *data, size_t bytes) {
   return fclose(stream) == 0 && written;
 }
 
-static bool replace(redc_arena *arena, const char *path, mode_t mode, const void *data,
-                    size_t bytes) {
-  char *temporary = redc_format(arena, "%s.XXXXXX", path);
-  int descriptor = mkstemp(temporary);
-  if (descriptor < 0)
-    return false;
-  if (write_and_close(fdopen(descriptor, "wb"), data, bytes) && chmod(temporary, mode) == 0 &&
-      rename(temporary, path) == 0)
-    return true;
-  int cause = errno;
-  unlink(temporary);
-  errno = cause;
-  return false;
-}
-
 static mode_t new_file_mode(void) {
   mode_t mask = umask(0);
   umask(mask);
   return 0666 & ~mask;
 }
 
-bool redc_write_file(redc_arena *arena, const char *path, const void *data, size_t bytes) {
-  if (!strcmp(path, "-"))
-    return fwrite(data, 1, bytes, stdout) == bytes && fflush(stdout) == 0;
+// A temporary file, and the path that it is to take. Null for what is written directly.
+typedef struct {
+  char *temporary;
+  const char *target;
+} replacement;
+
+static bool write_temporary(redc_arena *arena, redc_file file, mode_t mode, replacement *r) {
+  char *temporary = redc_format(arena, "%s.XXXXXX", file.path);
+  int descriptor = mkstemp(temporary);
+  if (descriptor < 0)
+    return false;
+  *r = (replacement){temporary, file.path};
+  return write_and_close(fdopen(descriptor, "wb"), file.data, file.bytes) &&
+         chmod(temporary, mode) == 0;
+}
+
+static bool write_file(redc_arena *arena, redc_file file, replacement *r) {
+  if (!strcmp(file.path, "-"))
+    return fwrite(file.data, 1, file.bytes, stdout) == file.bytes && fflush(stdout) == 0;
   struct stat status;
-  if (stat(path, &status) != 0)
-    return replace(arena, path, new_file_mode(), data, bytes);
+  if (stat(file.path, &status) != 0)
+    return write_temporary(arena, file, new_file_mode(), r);
   // A rename would put a file in the place of a device, a pipe or a symbolic link.
   if (!S_ISREG(status.st_mode))
-    return write_and_close(fopen(path, "wb"), data, bytes);
-  char target[PATH_MAX];
-  return realpath(path, target) && access(target, W_OK) == 0 &&
-         replace(arena, target, status.st_mode & 0777, data, bytes);
+    return write_and_close(fopen(file.path, "wb"), file.data, file.bytes);
+  file.path = realpath(file.path, redc_allocate(arena, PATH_MAX));
+  return file.path && access(file.path, W_OK) == 0 &&
+         write_temporary(arena, file, status.st_mode & 0777, r);
+}
+
+const redc_file *redc_write_files(redc_arena *arena, const redc_file *files, int count) {
+  replacement *replacements = REDC_ARRAY(arena, replacement, count);
+  const redc_file *failed = NULL;
+  for (int i = 0; i < count && !failed; i++)
+    failed = write_file(arena, files[i], &replacements[i]) ? NULL : &files[i];
+  int cause = errno;
+  for (int i = 0; i < count; i++) {
+    replacement r = replacements[i];
+    if (r.temporary && !failed && rename(r.temporary, r.target) != 0) {
+      failed = &files[i];
+      cause = errno;
+    }
+    if (r.temporary && failed)
+      unlink(r.temporary);
+  }
+  errno = cause;
+  return failed;
 }

@@ -1,4 +1,4 @@
-// Draws the progress line. Its state is global, since a process has one terminal.
+// Draws the progress line. Its state belongs to the thread that began the task.
 #include "common/progress.h"
 
 #include <assert.h>
@@ -14,7 +14,7 @@ typedef struct {
   int64_t done, total;
 } task;
 
-static struct {
+static _Thread_local struct {
   task tasks[MAX_DEPTH];
   int depth;
   bool is_on_terminal, is_drawn;
@@ -37,8 +37,8 @@ void redc_progress_begin(const char *what) {
 }
 
 void redc_progress_end(void) {
-  redc_progress_clear();
-  line.depth--;
+  if (!--line.depth)
+    redc_progress_clear();
 }
 
 static void draw(void) {
@@ -56,11 +56,16 @@ static void draw(void) {
 }
 
 void redc_progress_report(int64_t done, int64_t total) {
-  assert(line.depth > 0);
+  if (!line.depth)
+    return;
   line.tasks[line.depth - 1].done = done;
   line.tasks[line.depth - 1].total = total;
   if (line.is_on_terminal && now_ms() >= line.due_ms)
     draw();
+}
+
+bool redc_progress_is_drawn(void) {
+  return line.is_drawn;
 }
 
 void redc_progress_clear(void) {

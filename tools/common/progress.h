@@ -1,5 +1,5 @@
 // One line on standard error that says how far a long run is: `batch 3/120, simulating 45%`.
-// It appears after half a second, and only on a terminal. For the main thread alone.
+// It appears after half a second, and only on a terminal. Other threads' reports are ignored.
 //
 //   redc_progress_begin("tuning");
 //   for (int i = 0; i < count; i++) {
@@ -10,16 +10,18 @@
 #ifndef REDC_TOOLS_PROGRESS_H
 #define REDC_TOOLS_PROGRESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-// Tasks nest. `what` must last until its end, which clears the line.
+// Tasks nest. `what` must last until its end. The outermost one's end clears the line.
 void redc_progress_begin(const char *what);
 void redc_progress_end(void);
 
 // Of the innermost task. Cheap enough to call often: the line is drawn ten times a second at most.
 void redc_progress_report(int64_t done, int64_t total);
 
-// Call this before printing anything while a task runs. A later report draws the line again.
+// For output.h, which is how to print while a task runs. A later report draws the line again.
+bool redc_progress_is_drawn(void);
 void redc_progress_clear(void);
 
 #endif

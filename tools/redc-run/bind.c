@@ -253,6 +253,21 @@ static void record_sizes_and_overwrites(const binder *b, redc_call *call) {
   }
 }
 
+// Each fits by itself. The reference keeps an estimate of each float in an output.
+static bool tensors_fit_together(redc_job *job, const redc_call *call) {
+  double bytes = 0;
+  for (int i = 0; i < call->argument_count; i++) {
+    const redc_call_argument *tensor = &call->arguments[i];
+    bytes += (double)tensor->bytes;
+    if (tensor->is_output && redc_is_float(tensor->element))
+      bytes += (double)redc_element_count(tensor) * sizeof(redc_estimate);
+  }
+  return redc_fits_in_memory(bytes) ||
+         redc_job_fail(job, REDC_EXIT_INPUT,
+                       "checking %s takes at least %.1f GiB, which is more than this machine has",
+                       call->kernel, bytes / 0x1p30);
+}
+
 bool redc_bind_call(redc_job *job, redc_arena *arena, const redc_module *module,
                     const redc_kernel *kernel, redc_binding *binding) {
   binder b = {job, arena, kernel->body, .known = REDC_ARRAY(arena, bool, module->value_count),
@@ -274,6 +289,8 @@ bool redc_bind_call(redc_job *job, redc_arena *arena, const redc_module *module,
                                         check_shape(&b, given_input(&b, op), &call->arguments[i])))
       return false;
   }
+  if (!tensors_fit_together(job, call))
+    return false;
   const redc_op *failed = failed_requirement(&b);
   return !failed ||
          redc_job_fail(job, REDC_EXIT_INPUT, "%s requires %s%s", kernel->name, failed->name,

@@ -105,7 +105,8 @@ bool redc_task_allocate(redc_gpu_task *task, size_t bytes, cuda_address *address
   *address = 0;
   if (!bytes)
     return true;
-  if (!REDC_TASK_CUDA(task, cuMemAlloc, address, bytes))
+  if (!redc_task_check(task, task->gpu->driver.cuMemAlloc(address, bytes),
+                       redc_format(task->arena, "allocating %zu bytes on the GPU", bytes)))
     return false;
   REDC_PUSH(task->arena, task->allocations, *address);
   return true;

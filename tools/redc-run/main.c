@@ -1,12 +1,12 @@
 // redc-run: runs kernels on a GPU or in the simulator, and compares them with the reference
 // evaluator. This file reads the command line, or a batch of them.
-#include "common/files.h"
+#include "common/output.h"
+#include "common/progress.h"
 #include "passes/pipeline.h"
 #include "redc-run/job.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 static const char help[] =
@@ -37,8 +37,7 @@ bool redc_job_fail(redc_job *job, redc_exit_status status, const char *format, .
   va_start(arguments, format);
   redc_append_va(&message, format, arguments);
   va_end(arguments);
-  fflush(stdout);
-  fprintf(stderr, "redc-run: error: %s\n", message.chars);
+  redc_print_message("redc-run: error: %s\n", message.chars);
   job->status = status;
   return false;
 }
@@ -176,13 +175,14 @@ typedef struct {
   redc_job job;
 } batch_line;
 
-// Splits at blanks, except within quotes. Ends in a null.
+// Splits at blanks, except within quotes. Ends in a null. Null if a quote is not closed.
 static char **split_words(redc_arena *arena, const char *line) {
   REDC_LIST(char *) words = {0};
   char *out = redc_allocate(arena, strlen(line) + 1);
-  while (*(line += strspn(line, " \t")) && *line != '#') {
+  char quote = 0;
+  while (*(line += strspn(line, " \t\r")) && *line != '#') {
     REDC_PUSH(arena, words, out);
-    for (char quote = 0; *line && (quote || !strchr(" \t", *line)); line++) {
+    for (; *line && (quote || !strchr(" \t\r", *line)); line++) {
       if (quote ? *line == quote : *line == '\'' || *line == '"')
         quote = (char)(quote ? 0 : *line);
       else
@@ -191,25 +191,25 @@ static char **split_words(redc_arena *arena, const char *line) {
     out++;
   }
   REDC_PUSH(arena, words, NULL);
-  return words.items;
+  return quote ? NULL : words.items;
 }
 
 // Every line is read before any runs, so that a slip in the last one wastes no time.
 static batch_line *read_batch(const redc_command *command, const char *path, char **argv,
                               int *count) {
-  size_t bytes;
-  char *text = redc_read_file(command->arena, path, REDC_MAX_INPUT_BYTES, &bytes);
-  if (!text)
-    redc_fail(command, REDC_EXIT_INPUT, "cannot read '%s': %s", path, strerror(errno));
+  char *text = redc_format(command->arena, "%s", redc_read_text(command, path));
   REDC_LIST(batch_line) lines = {0};
   for (int number = 1; text; number++) {
     char *line = strsep(&text, "\n");
-    line[strcspn(line, "\r")] = 0;
     char **words = split_words(command->arena, line);
-    if (!*words)
+    if (words && !*words)
       continue;
-    const char *place = redc_format(command->arena, "%s:%d", path, number), *outer, *nested = NULL;
-    redc_job job = {.command = redc_command_start(place, help, argv)};
+    line[strcspn(line, "\r")] = 0;
+    const char *outer, *nested = NULL;
+    redc_job job = {.command = redc_command_start(command->program, help, argv)};
+    job.command.place = redc_format(command->arena, "%s:%d", path, number);
+    if (!words)
+      redc_fail(&job.command, REDC_EXIT_USAGE, "a quote is not closed");
     take_options(&job, argv + 1, &outer);
     take_options(&job, words, &nested);
     if (nested)
@@ -227,11 +227,13 @@ static redc_exit_status run_batch(const redc_command *command, const char *path,
   int count, failed = 0;
   batch_line *lines = read_batch(command, path, argv, &count);
   redc_exit_status status = REDC_EXIT_SUCCESS;
+  redc_progress_begin("batch");
   for (int i = 0; i < count; i++) {
     redc_job *job = &lines[i].job;
+    redc_progress_report(i, count);
     redc_run_job(job, gpu);
-    printf("%s: %s\n", job->status ? "FAIL" : "PASS", lines[i].text);
-    fflush(stdout);
+    redc_print("%s: %s\n", job->status ? "FAIL" : "PASS", lines[i].text);
+    redc_flush_output();
     failed += job->status != REDC_EXIT_SUCCESS;
     status = job->status > status ? job->status : status;
     if (job->status == REDC_EXIT_GPU) { // a fault spoils the context for every later launch
@@ -240,7 +242,8 @@ static redc_exit_status run_batch(const redc_command *command, const char *path,
     }
     redc_command_finish(&job->command);
   }
-  printf("%d passed, %d failed\n", count - failed, failed);
+  redc_progress_end();
+  redc_print("%d passed, %d failed\n", count - failed, failed);
   return status;
 }
 
@@ -256,6 +259,9 @@ int main(int argc, char **argv) {
     complete(&job);
     redc_run_job(&job, &gpu);
   }
+  if (!redc_flush_output())
+    redc_job_fail(&job, job.status ? job.status : REDC_EXIT_INPUT, "cannot write '<stdout>': %s",
+                  strerror(errno));
   redc_gpu_close(gpu);
   redc_command_finish(&job.command);
   return (int)job.status;

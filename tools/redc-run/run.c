@@ -1,6 +1,7 @@
 // Takes a job from its files to its verdict: picks the device, reads the kernels and their source,
 // compiles them as far as asked, has each verified, and saves the outputs.
 #include "common/files.h"
+#include "common/output.h"
 #include "eval/reference.h"
 #include "ir/text.h"
 #include "passes/pipeline.h"
@@ -8,7 +9,6 @@
 #include "redc-run/verify.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 // ---- The device ----
 
@@ -195,10 +195,9 @@ static bool compile(redc_session *s) {
   options.passes = s->job->passes;
   redc_compilation *compilation = redc_compile(&options, s->input.path, s->input.source);
   const char *ptx = redc_compilation_output(compilation);
-  fflush(stdout);
-  fprintf(stderr, "%s%s%s", redc_compilation_trace(compilation),
-          redc_compilation_explanation(compilation),
-          ptx ? "" : redc_compilation_messages(compilation));
+  redc_print_message("%s%s%s", redc_compilation_trace(compilation),
+                     redc_compilation_explanation(compilation),
+                     ptx ? "" : redc_compilation_messages(compilation));
   s->ptx = ptx ? redc_duplicate(s->arena, ptx, strlen(ptx) + 1) : NULL;
   redc_compilation_destroy(compilation);
   if (!s->ptx)
@@ -213,8 +212,7 @@ static bool run_passes(redc_session *s, const char *passes) {
     redc_run_pipeline(s->module, passes,
                       (redc_pass_output){&s->input, options->explain ? &report : NULL,
                                          options->print_after_all ? &report : NULL});
-  fflush(stdout);
-  fputs(report.chars, stderr);
+  redc_print_message("%s", report.chars);
   return redc_show_messages(s->job, &s->input);
 }
 
@@ -261,13 +259,18 @@ static bool compile_and_verify(redc_session *s, redc_subject *subjects) {
   return (job->device != REDC_ON_GPU || s->ptx || compile(s)) && verify_all(s, subjects);
 }
 
+// Nothing is saved if standard output has failed, which main reports.
 static void save_outputs(const redc_session *s) {
-  for (int i = 0; i < s->job->outputs.count && !s->job->status; i++) {
-    const redc_setting *output = &s->job->outputs.items[i];
-    if (!redc_write_file(s->arena, output->text, output->file, output->file_bytes))
-      redc_job_fail(s->job, REDC_EXIT_INPUT, "cannot write '%s': %s", output->text,
-                    strerror(errno));
-  }
+  redc_settings outputs = s->job->outputs;
+  redc_file *files = REDC_ARRAY(s->arena, redc_file, outputs.count);
+  for (int i = 0; i < outputs.count; i++)
+    files[i] =
+        (redc_file){outputs.items[i].text, outputs.items[i].file, outputs.items[i].file_bytes};
+  const redc_file *failed = s->job->status || !redc_flush_output()
+                                ? NULL
+                                : redc_write_files(s->arena, files, outputs.count);
+  if (failed)
+    redc_job_fail(s->job, REDC_EXIT_INPUT, "cannot write '%s': %s", failed->path, strerror(errno));
 }
 
 void redc_run_job(redc_job *job, redc_gpu **gpu) {

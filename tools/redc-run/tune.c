@@ -1,13 +1,13 @@
 // Climbs from the default plan: each round races the neighbors of the best schedule so far, and
 // looks farther out only when none of them is faster.
 #include "redc-run/tune.h"
+#include "common/output.h"
 #include "common/progress.h"
 #include "eval/parallel.h"
 #include "passes/pipeline.h"
 #include "redc-run/neighbors.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -116,8 +116,8 @@ static bool judge(void *context, const redc_entrant *entrant) {
   redc_progress_report((int64_t)(seconds_now() - t->start), t->session->job->tune_seconds);
   if (redc_judge_outputs(t->trial))
     return true;
-  fprintf(stderr, "redc-run: note: that was %s with schedule { %s }\n", t->trial->call.kernel,
-          entrant->name);
+  redc_print_message("redc-run: note: that was %s with schedule { %s }\n", t->trial->call.kernel,
+                     entrant->name);
   return false;
 }
 
@@ -206,12 +206,12 @@ static bool announce(const tuner *t, const candidate *winner) {
   t->session->ptx = usual;
   if (!is_right)
     return false;
-  printf("tune: kernel=%s schedules=%d default_us=%.3f best_us=%.3f\n", t->trial->call.kernel,
-         t->timed, t->all.items[0].result.microseconds, winner->result.microseconds);
+  redc_print("tune: kernel=%s schedules=%d default_us=%.3f best_us=%.3f\n", t->trial->call.kernel,
+             t->timed, t->all.items[0].result.microseconds, winner->result.microseconds);
   if (*winner->name)
-    printf("schedule { %s }\n", winner->name);
+    redc_print("schedule { %s }\n", winner->name);
   else
-    printf("# No schedule is faster than the default plan.\n");
+    redc_print("# No schedule is faster than the default plan.\n");
   return true;
 }
 

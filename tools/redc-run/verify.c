@@ -1,14 +1,14 @@
 #include "redc-run/verify.h"
+#include "common/output.h"
+#include "common/progress.h"
 #include "eval/inputs.h"
 #include "eval/reference.h"
 #include "redc-run/tune.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 bool redc_show_messages(redc_job *job, redc_diagnostics *diagnostics) {
-  fflush(stdout);
-  fputs(diagnostics->messages.chars, stderr);
+  redc_print_message("%s", diagnostics->messages.chars);
   diagnostics->messages = redc_text_in(diagnostics->messages.arena);
   if (diagnostics->error_count)
     job->status = REDC_EXIT_INPUT;
@@ -63,7 +63,8 @@ static bool prepare(redc_trial *t) {
   t->call = t->subject->binding.call;
   t->call.arguments = redc_duplicate(t->arena, t->call.arguments,
                                      sizeof(redc_call_argument) * (size_t)t->call.argument_count);
-  redc_reference_options options = {session->allows_long_chains, t->round > 0};
+  redc_reference_options options = {session->allows_long_chains, t->round > 0,
+                                    redc_progress_report};
   for (int i = 0; i < t->call.argument_count; i++) {
     const redc_call_argument *argument = &t->call.arguments[i];
     const redc_setting *input = redc_setting_named(session->job->inputs, argument->name);
@@ -76,7 +77,9 @@ static bool prepare(redc_trial *t) {
     return true;
   redc_diagnostics messages = session->source;
   messages.messages = redc_text_in(t->arena);
+  redc_progress_begin("reference");
   t->expected = redc_evaluate_reference(t->arena, t->subject->kernel, &t->call, options, &messages);
+  redc_progress_end();
   return (t->expected && t->subject->has_run) || redc_show_messages(session->job, &messages);
 }
 
@@ -106,8 +109,10 @@ static bool execute(redc_trial *t) {
       copy_reference(t, i);
   }
   if (job->device == REDC_ON_SIMULATOR) {
-    redc_simulate(session->module, &t->call, (redc_simulator_options){job->order, job->seed},
-                  &session->input);
+    redc_simulator_options options = {job->order, job->seed, redc_progress_report};
+    redc_progress_begin("simulating");
+    redc_simulate(session->module, &t->call, options, &session->input);
+    redc_progress_end();
     return redc_show_messages(job, &session->input);
   }
   redc_text error = redc_text_in(t->arena);
@@ -124,11 +129,11 @@ static bool bench(const redc_trial *t) {
       redc_gpu_bench(t->session->gpu, t->session->ptx, &t->call, &timing, &error);
   if (status)
     return redc_job_fail(t->session->job, (redc_exit_status)status, "%s", error.chars);
-  printf("bench: kernel=%s us=%.3f gb_per_s=%.1f ceiling_us=%.3f of_ceiling=%.3f bytes=%zu "
-         "launches=%d registers=%d local_bytes=%d\n",
-         t->call.kernel, timing.microseconds, (double)timing.bytes / timing.microseconds / 1e3,
-         timing.ceiling_microseconds, timing.ceiling_microseconds / timing.microseconds,
-         timing.bytes, timing.launches, timing.registers, timing.local_bytes);
+  redc_print("bench: kernel=%s us=%.3f gb_per_s=%.1f ceiling_us=%.3f of_ceiling=%.3f bytes=%zu "
+             "launches=%d registers=%d local_bytes=%d\n",
+             t->call.kernel, timing.microseconds, (double)timing.bytes / timing.microseconds / 1e3,
+             timing.ceiling_microseconds, timing.ceiling_microseconds / timing.microseconds,
+             timing.bytes, timing.launches, timing.registers, timing.local_bytes);
   return true;
 }
 
@@ -139,12 +144,12 @@ static void print_output(const redc_trial *t, const redc_call_argument *output) 
   const redc_table *table = redc_table_over(t->arena, output);
   int64_t count = redc_element_count(output);
   int64_t width = output->rank ? output->extents[output->rank - 1] : 1;
-  printf("%s =%s", output->name, count ? "" : "\n");
+  redc_print("%s =%s", output->name, count ? "" : "\n");
   for (int64_t place = 0; place < count; place++) {
     redc_estimate value;
     redc_table_load(table, 1, &(int64_t){redc_element_offset(output, place)}, &value);
-    printf("%s %s%s", output->rank > 1 && place % width == 0 ? "\n " : "",
-           redc_format_value(t->arena, output->element, value), place + 1 < count ? "" : "\n");
+    redc_print("%s %s%s", output->rank > 1 && place % width == 0 ? "\n " : "",
+               redc_format_value(t->arena, output->element, value), place + 1 < count ? "" : "\n");
   }
 }
 
@@ -169,10 +174,10 @@ static bool judge(const redc_trial *t, int position) {
   redc_verdict verdict = redc_compare_output(t->arena, output, t->expected[position]);
   int64_t count = redc_element_count(output);
   if (verdict.unchecked && !t->subject->has_run)
-    fprintf(stderr,
-            "redc-run: warning: %" PRId64 " of the %" PRId64 " elements of '%s' are not checked: "
-            "rounding could give them any value\n",
-            verdict.unchecked, count, output->name);
+    redc_print_message("redc-run: warning: %" PRId64 " of the %" PRId64
+                       " elements of '%s' are not checked: "
+                       "rounding could give them any value\n",
+                       verdict.unchecked, count, output->name);
   return !verdict.wrong ||
          redc_job_fail(job, REDC_EXIT_INPUT,
                        "wrong result: %s is %s, expected %s with a tolerance of %.3g (%" PRId64
@@ -241,20 +246,20 @@ static bool run_trial(redc_trial *t) {
     is_right = run_and_judge(t);
   }
   if (!is_right)
-    fprintf(stderr, "redc-run: note: that was %s%s %s%s%s\n", t->call.kernel,
-            sizes_text(t->arena, &t->call), place_text(t->session),
-            t->round ? ", on exact inputs" : "", t->is_in_place ? ", in place" : "");
+    redc_print_message("redc-run: note: that was %s%s %s%s%s\n", t->call.kernel,
+                       sizes_text(t->arena, &t->call), place_text(t->session),
+                       t->round ? ", on exact inputs" : "", t->is_in_place ? ", in place" : "");
   return is_right;
 }
 
 static void announce(const redc_session *session, const redc_subject *subject) {
   bool compares = subject->kernel && session->job->device != REDC_ON_REFERENCE;
-  printf("%s%s: %s %s%s%s%s\n", subject->binding.call.kernel,
-         sizes_text(session->arena, &subject->binding.call), compares ? "ok" : "ran",
-         place_text(session),
-         count_rounds(session, subject) > 1 ? ", on random and exact inputs" : "",
-         compares && can_run_in_place(session, subject) ? ", also in place" : "",
-         subject->kernel ? "" : ", with no source to compare with");
+  redc_print("%s%s: %s %s%s%s%s\n", subject->binding.call.kernel,
+             sizes_text(session->arena, &subject->binding.call), compares ? "ok" : "ran",
+             place_text(session),
+             count_rounds(session, subject) > 1 ? ", on random and exact inputs" : "",
+             compares && can_run_in_place(session, subject) ? ", also in place" : "",
+             subject->kernel ? "" : ", with no source to compare with");
 }
 
 bool redc_verify_on_exact_inputs(const redc_trial *first) {
@@ -269,10 +274,13 @@ bool redc_verify_on_exact_inputs(const redc_trial *first) {
 
 bool redc_verify_kernel(redc_session *session, redc_subject *subject) {
   if (subject->binding.chose_sizes && !subject->has_run)
-    fprintf(stderr, "redc-run: note: %s has open sizes; taking%s (set them with -D or --size)\n",
-            subject->binding.call.kernel, sizes_text(session->arena, &subject->binding.call));
+    redc_print_message("redc-run: note: %s has open sizes; taking%s (set them with -D or --size)\n",
+                       subject->binding.call.kernel,
+                       sizes_text(session->arena, &subject->binding.call));
   redc_trial first = {session, subject, .arena = redc_arena_create()};
+  redc_progress_begin(subject->binding.call.kernel);
   bool is_right = run_trial(&first) && redc_verify_on_exact_inputs(&first);
+  redc_progress_end();
   if (is_right)
     announce(session, subject);
   for (int i = 0; i < first.call.argument_count; i++)

@@ -3,7 +3,7 @@
 //
 // It runs no PTX. It acts out the ceiling's kernels and the kernel of twice.red, and shows every
 // other launch to `mock_on_launch`. MOCK_FAULT spoils `twice`; MOCK_PTX names a file for the last
-// PTX.
+// PTX; memory runs out after MOCK_ALLOCATIONS allocations.
 #include "runtime/driver.h"
 
 #include <stdio.h>
@@ -22,6 +22,7 @@
 enum { CACHE_BYTES = 1 << 16, BYTES_PER_MICROSECOND = 1000, MOST = 256 };
 enum {
   INVALID_VALUE = 1,
+  OUT_OF_MEMORY = 2,
   INVALID_CONTEXT = 201,
   INVALID_PTX = 218,
   NOT_FOUND = 500,
@@ -91,6 +92,7 @@ static bool has_fault(const char *name) {
 
 unsigned cuGetErrorName(unsigned result, const char **name) {
   *name = result == INVALID_CONTEXT ? "CUDA_ERROR_INVALID_CONTEXT"
+          : result == OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY"
           : result == INVALID_PTX   ? "CUDA_ERROR_INVALID_PTX"
           : result == NOT_FOUND     ? "CUDA_ERROR_NOT_FOUND"
           : result == ILLEGAL       ? "CUDA_ERROR_ILLEGAL_ADDRESS"
@@ -277,7 +279,11 @@ unsigned cuLaunchKernelEx(const struct CUlaunchConfig_st *config, cuda_function 
 // ---- Memory ----
 
 unsigned cuMemAlloc_v2(cuda_address *address, size_t bytes) {
+  static long granted;
+  const char *limit = getenv("MOCK_ALLOCATIONS");
   REQUIRE(bytes && !capturing);
+  if (limit && granted++ >= strtol(limit, NULL, 10))
+    return OUT_OF_MEMORY;
   int i = 0;
   while (allocations[i].start)
     i++;
