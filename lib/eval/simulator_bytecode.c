@@ -1,6 +1,7 @@
 // Flattens the regions of a nest or launch to instructions, so that a thread's whole state is its
 // registers and one pointer. Registers are a stack: what follows a region reuses them.
 #include "eval/simulator_machine.h"
+#include "ir/arithmetic.h"
 
 typedef struct {
   sim_machine *m;
@@ -140,7 +141,12 @@ static void flatten_arithmetic(flattener *f, const redc_op *op) {
       sources[i] = operand(f, i) + (is_tile ? slot : 0);
     }
     sim_opcode code = arithmetic_opcode(op->code, type.element, from);
-    describe(emit(f, code, to + slot, sources[0], sources[1], sources[2]), type, from);
+    sim_instruction *instruction = emit(f, code, to + slot, sources[0], sources[1], sources[2]);
+    describe(instruction, type, from);
+    if (code == SIM_COMPUTE) {
+      instruction->last = REDC_ARRAY(f->arena, uint64_t, 4);
+      instruction->last[3] = redc_compute(op->code, type.element, from, instruction->last);
+    }
   }
 }
 

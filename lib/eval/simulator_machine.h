@@ -118,6 +118,7 @@ typedef struct {
   sim_buffer *buffer;
   union {
     const int32_t *subscripts;
+    uint64_t *last;                // the three operands that it last computed with, and the result
     struct sim_exchange *exchange; // what the blocks of a team have brought so far
   };
 } sim_instruction;

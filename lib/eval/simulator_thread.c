@@ -19,6 +19,18 @@ static uint64_t i32_bits(uint64_t bits) {
   return (uint64_t)(int32_t)bits;
 }
 
+// Most threads of a small problem are idle, and compute just what the one before did.
+static uint64_t compute(const sim_instruction *i, uint64_t a, uint64_t b, uint64_t c) {
+  uint64_t *last = i->last;
+  if ((last[0] ^ a) | (last[1] ^ b) | (last[2] ^ c)) {
+    last[0] = a;
+    last[1] = b;
+    last[2] = c;
+    last[3] = redc_compute(i->op->code, i->element, i->from, last);
+  }
+  return last[3];
+}
+
 // The GPU is little-endian: the first slot is the lowest.
 static void repack(uint64_t *r, const sim_instruction *i) {
   int from = redc_element_bytes(i->from), to = redc_element_bytes(i->element);
@@ -88,10 +100,7 @@ bool redc_sim_resume(sim_machine *m, sim_thread *t) {
     sim_instruction *i = next++;
     switch ((sim_opcode)i->code) {
     case SIM_MOVE: r[i->to] = r[i->a]; break;
-    case SIM_COMPUTE:
-      r[i->to] =
-          redc_compute(i->op->code, i->element, i->from, (uint64_t[]){r[i->a], r[i->b], r[i->c]});
-      break;
+    case SIM_COMPUTE: r[i->to] = compute(i, r[i->a], r[i->b], r[i->c]); break;
     case SIM_ADD_64: r[i->to] = r[i->a] + r[i->b]; break;
     case SIM_MUL_64: r[i->to] = r[i->a] * r[i->b]; break;
     case SIM_ADD_I32: r[i->to] = i32_bits(r[i->a] + r[i->b]); break;
@@ -117,6 +126,11 @@ bool redc_sim_resume(sim_machine *m, sim_thread *t) {
       break;
     case SIM_LOCATE: locate(r, i); break;
     case SIM_LOAD:
+      if (i->slots == 1 && !r[i->b]) {
+        r[i->to] = 0;
+        break;
+      }
+      __attribute__((fallthrough));
     case SIM_STORE:
     case SIM_FOLLOW:
     case SIM_PREFETCH:
