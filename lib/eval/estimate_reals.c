@@ -45,6 +45,10 @@ static redc_estimate add(setting in, redc_estimate a, redc_estimate b) {
 
 static redc_estimate multiply(setting in, redc_estimate a, redc_estimate b) {
   double product = a.real * b.real;
+  // A product that overflows does not, if it is fused with a sum.
+  bool may_fuse = !in.regrouped && isfinite(a.real) && isfinite(b.real);
+  if (may_fuse && fabs(product) > redc_largest_finite(in.type))
+    return certain_unless(true, copysign(INFINITY, product));
   if (!isfinite(product) || isinf(a.error + b.error))
     return certain_unless(may_be_zero(a) || may_be_zero(b), product);
   double error = (fabs(a.real) + a.error) * b.error + fabs(b.real) * a.error;

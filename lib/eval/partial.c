@@ -16,6 +16,8 @@ static double grain_of(double real) {
 // ---- sum and mean of floats ----
 
 static inline redc_partial one_term(redc_estimate x) {
+  if (!isfinite(x.real))
+    return (redc_partial){1, x, .sum = {.special = x.real}};
   double half = x.real / 2, positive = fabs(half) + half, negative = fabs(half) - half; // no branch
   return (redc_partial){1, x, .sum = {0, positive, negative, x.real * x.real, grain_of(x.real)}};
 }
@@ -27,6 +29,7 @@ static inline void merge_sums(redc_partial *a, const redc_partial *b) {
   a->sum.positive += b->sum.positive;
   a->sum.negative += b->sum.negative;
   a->sum.squares += b->sum.squares;
+  a->sum.special += b->sum.special;
   a->sum.grain = redc_smaller(a->sum.grain, b->sum.grain);
 }
 
@@ -37,11 +40,17 @@ static double tree_depth(const redc_partial *partial, redc_trees trees) {
 static redc_estimate finish_sum(redc_element type, const redc_partial *p, redc_trees trees) {
   double total = p->value.real, error = p->value.error;
   double reach = redc_larger(p->sum.positive, p->sum.negative); // of any partial sum
-  if (!isfinite(total))
-    return (redc_estimate){.real = total, .error = isinf(error) ? INFINITY : 0};
-  total += p->sum.carry;
+  // The finite terms may overflow to the other infinity before they meet this one.
+  double against = p->sum.special > 0 ? p->sum.negative : p->sum.positive;
+  bool may_cancel = isinf(p->sum.special) && 2 * against > redc_largest_finite(type);
+  if (p->sum.special != 0)
+    return (redc_estimate){.real = p->sum.special,
+                           .error = isinf(error) || may_cancel ? INFINITY : 0};
+  total += isfinite(total) ? p->sum.carry : 0;
   if (reach > redc_largest_finite(type) && redc_smaller(p->sum.positive, p->sum.negative) > 0)
     return (redc_estimate){.real = total, .error = INFINITY};
+  if (!isfinite(total))
+    return (redc_estimate){.real = total, .error = isinf(error) ? INFINITY : 0};
   if (trees.blind) // by Hoeffding's inequality, a subset exceeds this once in 10^55
     reach = redc_smaller(reach, fabs(total) + 16 * sqrt(p->sum.squares));
   if (error > 0 || !(reach * redc_roundoff(type) < p->sum.grain))
@@ -52,9 +61,9 @@ static redc_estimate finish_sum(redc_element type, const redc_partial *p, redc_t
 
 static redc_estimate finish_mean(redc_element type, const redc_partial *p, redc_trees trees) {
   redc_estimate sum = finish_sum(type, p, trees);
-  double count = (double)p->count, mean = p->value.real / count;
+  double count = (double)p->count;
   if (!isfinite(sum.real)) // an overflow depends on when the kernel divides
-    return (redc_estimate){.real = sum.real, .error = isfinite(mean) ? INFINITY : sum.error};
+    return (redc_estimate){.real = sum.real, .error = p->sum.special == 0 ? INFINITY : sum.error};
   double scale = trees.means_may_run ? p->sum.positive + p->sum.negative : fabs(sum.real);
   double error = (sum.error + 8 * redc_roundoff(type) * scale) / count;
   return redc_settle_real(type, sum.real / count,

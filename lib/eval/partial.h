@@ -21,7 +21,8 @@ typedef struct {
       double carry;              // what rounding took from `value`
       double positive, negative; // the magnitudes of each sign, summed
       double squares;
-      double grain; // the largest power of two that divides every element
+      double grain;   // the largest power of two that divides every element
+      double special; // the sum of the infinities and NaNs, which those above leave out
     } sum;
     struct {
       double large, small; // the products of the magnitudes above 1, and of those below

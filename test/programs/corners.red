@@ -23,3 +23,17 @@ kernel huge_gap(x: f32[2]) -> (y: f32, z: f32) {
   y = var(x[j] * (1 - 2 * j) for j)
   z = sum(x[j] for j)
 }
+
+# What overflows in one order only, or only if it is not fused, is not held against a kernel.
+# RUN: redc-run %s --device sim --kernel overflows --in x=-3e38 --in v=-1e308 2>&1 \
+# RUN:   | FileCheck %s --check-prefix=OVERFLOWS
+# OVERFLOWS:      1 of the 1 elements of 'single' are not checked
+# OVERFLOWS-NEXT: 1 of the 1 elements of 'double' are not checked
+# OVERFLOWS-NEXT: 3 of the 3 elements of 'fused' are not checked
+# OVERFLOWS-NEXT: overflows: ok
+kernel overflows(x: f32[3], v: f64[3]) -> (single: f32, double: f64, same: f32, fused: f32[3]) {
+  single   = sum(where(j == 2, inf, x[j]) for j)
+  double   = sum(where(j == 2, inf, v[j]) for j)
+  same     = sum(where(j == 2, -inf, x[j]) for j)
+  fused[j] = x[j] * 2 - x[j]
+}
