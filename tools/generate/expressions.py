@@ -56,6 +56,9 @@ class Place:
     anchors: tuple[Index, ...] = ()  # it must use these alone as subscripts
     nesting: int = 0  # of reductions
 
+    def anchoring(self, index: Index) -> "Place":
+        return replace(self, anchors=(*self.anchors, index))
+
     def aside(self) -> "Place":
         return replace(self, is_lead=False, anchors=(), depth=min(self.depth, 1))
 
@@ -133,8 +136,8 @@ class Expressions:
 
     def index_test(self, dice: Dice, place: Place) -> str:
         index, other = dice.pick(place.indices[::-1]), dice.pick(place.indices)
-        name, size = index.name, index.axis.size
-        tests = [f"{name} < {size // 2}", f"{name} % 2 == 0", f"{name} >= {size - 1}"]
+        name, size, extent = index.name, index.axis.size, index.axis.text
+        tests = [f"{name} < {size // 2}", f"{name} % 2 == 0", f"{name} >= {extent} - 1"]
         tests += [f"{name} <= {other.name}", f"{name} != {other.name}", f"{name} & 5 != 1"]
         if dice.chance(0.25):
             return f"({name} < {self.loaded(dice, place, 'bounds', index.axis, index)})"

@@ -71,7 +71,8 @@ class Kernel:
             if not is_dropped:
                 results.append(Tensor(f"y{len(results)}", kind, tuple(axes)))
             targets.append(None if is_dropped else results[-1])
-        self.program.statements.append(Statement(targets, indices, value, dice.chance(0.05)))
+        start = dice.weighted({0: 30, 1: 2, 3: 1})
+        self.program.statements.append(Statement(targets, indices, value, dice.chance(0.05), start))
 
     def add_idiom(self, dice: Dice) -> None:
         axes = self.kept_axes(dice.part(), reduces=False) or self.expressions.axes[:1]

@@ -82,6 +82,7 @@ class Statement:
     indices: list[Index]
     value: str
     spells_ranges: bool
+    start: int = 0  # of the last index, if every target is a temporary
 
     def target_text(self, target: Tensor | None) -> str:
         if not target:
@@ -90,6 +91,9 @@ class Statement:
             index.declaration(self.spells_ranges or not (index.is_anchored or target.element))
             for index in self.indices
         ]
+        if self.start and indices and not any(other and other.element for other in self.targets):
+            last = self.indices[-1]
+            indices[-1] = f"{last.name} in {self.start}..{last.axis.text}"
         return target.name + (f"[{', '.join(indices)}]" if indices else "")
 
     def text(self) -> str:

@@ -103,11 +103,14 @@ class Reductions:
 
     def scan(self, dice: Dice, sweep: Sweep) -> None:
         bound = dice.pick(sweep.place.indices[::-1])
-        index = self.index(bound.axis)
-        is_quadratic = dice.chance(0.15 * (bound.axis.size <= self.room(sweep.place)))
-        cost, replaced = (bound.axis.size, None) if is_quadratic else (1, bound)
-        sweep.place = replace(self.enter(sweep.place, index, cost, replaced), anchors=(index,))
-        sweep.rows = 0 if is_quadratic else sweep.place.points // max(bound.axis.size, 1)
+        axis, size = bound.axis, bound.axis.size
+        if dice.chance(0.1):  # longer or shorter than the bound's
+            axis = self.declarations.axis(dice.part(), size / 2, size * 1.5)
+        index = self.index(axis)
+        is_quadratic = dice.chance(0.15 * (size <= self.room(sweep.place)))
+        cost, replaced = (size, None) if is_quadratic else (1, bound)
+        sweep.place = self.enter(sweep.place, index, cost, replaced).anchoring(index)
+        sweep.rows = 0 if is_quadratic else sweep.place.points // max(size, 1)
         sweep.ranges[index] = f"{dice.pick(['<=', '<=', '<', '>=', '>'])} {bound.name}"
 
     def window(self, dice: Dice, sweep: Sweep) -> None:
@@ -123,7 +126,7 @@ class Reductions:
         other = dice.pick(sweep.place.indices[::-1])
         index = self.index(self.some_axis(dice, sweep.place))
         name, extent = other.name, index.axis.text
-        sweep.place = replace(self.enter(sweep.place, index, index.axis.size), anchors=(index,))
+        sweep.place = self.enter(sweep.place, index, index.axis.size).anchoring(index)
         sweep.ranges[index] = "in " + dice.pick(
             [f"0..{name}", f"0..{name} + 1", f"{name}..{extent}", f"{name} // 2..2 * {name}"]
         )
@@ -136,7 +139,7 @@ class Reductions:
         for end in loaded:
             ends[end] = self.expressions.loaded(dice.part(), sweep.place, pattern, index.axis, None)
         sweep.place = self.enter(sweep.place, index, index.axis.size)
-        sweep.place = replace(sweep.place, anchors=(index,) * (pattern == "bounds"))
+        sweep.place = sweep.place.anchoring(index) if pattern == "bounds" else sweep.place
         sweep.ranges[index] = f"in {ends[0]}..{ends[1]}"
 
     def segments(self, dice: Dice, sweep: Sweep) -> None:
@@ -155,7 +158,7 @@ class Reductions:
         row.has_rivals = True
         index = self.index(axis)
         sweep.place = self.enter(sweep.place, index, axis.size / max(row.axis.size, 1), row)
-        sweep.place = replace(sweep.place, anchors=() if dice.chance(0.1) else (index,))
+        sweep.place = sweep.place if dice.chance(0.1) else sweep.place.anchoring(index)
         sweep.ranges[index] = f"in {offsets.name}[{row.name}]..{offsets.name}[{row.name} + 1]"
 
     def position(self, axis: Axis) -> int:
@@ -183,9 +186,10 @@ class Reductions:
         while self.free_axes(sweep.place) and dice.chance(0.7 if form == self.whole else 0.3):
             if form in (self.segments, self.window, self.scan) and len(sweep.ranges) > 1:
                 break
-            self.whole(dice.part(), sweep)
+            later = dice.weighted({self.whole: 12, self.part: 2, self.triangle: 1, self.bounds: 1})
+            later(dice.part(), sweep)
             self.program.note("range", "several indices")
-        if form == self.whole and not dice.chance(0.2):
+        if not any(sweep.ranges.values()) and not dice.chance(0.2):
             sweep.ranges = {i: "" for i in sweep.place.indices if i in sweep.ranges}
         if anchors_all and len(sweep.ranges) > 1:
             sweep.place = replace(sweep.place, anchors=tuple(sweep.ranges))
@@ -227,7 +231,8 @@ class Reductions:
     def own(self, dice: Dice, place: Place, reducer: Reducer) -> str:
         sweep = self.sweep(dice.part(), place, anchors_all=False)
         inner, arguments = replace(sweep.place, depth=min(sweep.place.depth, 1)), []
-        for factor in reducer.factors:
+        is_short = len(reducer.factors) > 1 and dice.chance(0.1)  # the rest take their identity
+        for factor in reducer.factors[: len(reducer.factors) - is_short]:
             kinds: dict[str, Kind] = {"{0}": factor.kind, "{1}": factor.kind, "{c}": "bool"}
             texts = factor.arguments
             for mark, kind in kinds.items():
