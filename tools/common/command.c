@@ -28,6 +28,7 @@ static const char shared_help[] =
 static void on_abort(int signal_number) {
   static const char message[] = "error: out of memory\n";
   (void)signal_number;
+  // NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): POSIX allows errno here
   if (errno == ENOMEM && write(STDERR_FILENO, message, sizeof message - 1))
     _exit(REDC_EXIT_INPUT);
 }
