@@ -251,7 +251,7 @@ redc_range redc_range_of(redc_facts *facts, redc_value *value) {
 
 redc_range redc_polynomial_range(redc_facts *facts, redc_polynomial p) {
   redc_range sum = {p.constant, p.constant};
-  for (int i = 0; i < p.count && redc_is_bounded(sum); i++) {
+  for (int i = 0; i < p.count; i++) {
     redc_range term = {p.terms[i].coefficient, p.terms[i].coefficient};
     for (int j = 0; j < p.terms[i].degree; j++)
       term = multiply_ranges(term, redc_range_of(facts, p.terms[i].atoms[j]));
