@@ -330,6 +330,7 @@ static void describe_scan(redc_module *module, redc_summary *summary, const redc
     for (int i = 0; op->code == REDC_OP_PREFIX && i < op->results.count; i++) {
       problem->state_bytes += (int)redc_max(redc_type_bytes(op->results.items[i]->type), 4);
       problem->team_bytes += redc_type_bytes(op->results.items[i]->type);
+      problem->scan_bytes += redc_type_bytes(op->results.items[i]->type);
       problem->team_fields++;
     }
     if (op->code != REDC_OP_STORE || redc_parent_op(op)->code != REDC_OP_MAP ||

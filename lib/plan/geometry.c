@@ -31,6 +31,11 @@ redc_geometry redc_geometry_of(const redc_schedule *schedule) {
   return g;
 }
 
+// Beside another sweep, each unrolled trip of a scan has shared memory of its own.
+static int scan_copies(const redc_problem *problem, const redc_schedule *s) {
+  return problem->scans && problem->sweeps > 1 ? s->unroll : 1;
+}
+
 // The most that lower-teams can take for the reductions: a slot for each group of lanes, those
 // again in the grid's last block, and one for each block of a cluster.
 static int64_t shared_bytes(const redc_problem *problem, const redc_schedule *s) {
@@ -43,7 +48,9 @@ static int64_t shared_bytes(const redc_problem *problem, const redc_schedule *s)
   if (s->cluster > 1)
     slots += (int64_t)g.block / g.team * s->cluster;
   int64_t padding = (int64_t)problem->team_fields * REDC_MAX_TILE_BYTES * (g.spread > 1 ? 3 : 1);
-  return ((slots * problem->team_bytes) + padding) * g.kept_slots * s->batch;
+  int copies = scan_copies(problem, s);
+  int64_t bytes = problem->team_bytes + ((int64_t)problem->scan_bytes * (copies - 1));
+  return ((slots * bytes) + (padding * copies)) * g.kept_slots * s->batch;
 }
 
 static bool lower(int wanted, int planned, int *limited) {
@@ -61,6 +68,8 @@ bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *ta
     return false;
   redc_geometry g = redc_geometry_of(planned);
   return lower(wanted->batch, planned->batch, &limited->batch) ||
+         (scan_copies(problem, planned) > 1 &&
+          lower(wanted->unroll, planned->unroll, &limited->unroll)) ||
          (g.kept_slots > 1 && lower(wanted->vector, planned->vector, &limited->vector)) ||
          (planned->layout == REDC_LAYOUT_ROW && !planned->strided &&
           lower(wanted->rows, planned->rows, &limited->rows)) ||

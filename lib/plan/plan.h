@@ -23,6 +23,7 @@ typedef struct {
   int fields;                  // the most that a sweep has
   int state_bytes;             // of the largest sweep's accumulators
   int team_bytes, team_fields; // of all the reductions' accumulators together
+  int scan_bytes;              // the scans' part of that
   int element_bytes;           // of the lead
   int stream_bytes;            // read at each point, by the loads that no other point shares
   int shared_bytes;            // read at each point by loads that all rows share

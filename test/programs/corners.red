@@ -37,3 +37,16 @@ kernel overflows(x: f32[3], v: f64[3]) -> (single: f32, double: f64, same: f32, 
   same     = sum(where(j == 2, -inf, x[j]) for j)
   fused[j] = x[j] * 2 - x[j]
 }
+
+# A sum whose first terms may reach the largest integer still has its later terms.
+# RUN: redc-run %s --device sim --kernel half_bounded --in first=0 --in count=5
+kernel half_bounded(x: i32[9], first: i64[], count: u32[]) -> (y: i64) {
+  y = sum(x[j] for j in first..9 if j < count)
+}
+
+# Each unrolled trip of a scan beside a reduction has shared memory of its own.
+# RUN: redc %s --kernel scan_after_var --arch sm_90 -D M=4096 -D N=64 -o /dev/null
+kernel scan_after_var(x: bf16[M, N], w: f32[N]) -> (y: bf16[M, N]) {
+  spread[j] = var(x[i, j] for i) * w[j]
+  y[i, j]   = max(x[k, j] * spread[j] for k <= i)
+}
