@@ -39,6 +39,13 @@ FORMS: dict[Kind, dict[float, str]] = {
         0.5: "(F != F); (~B); isnan(F); isinf(F); where(B, B, B)",
     },
 }
+# Arithmetic on indices, which the compiler reasons about. X is an operand, and n a number.
+INDEX_FORMS = (
+    "(X + X); (X - X); (X + n); (X - n); (X * n); (X * X); (-X); (X // n); (X % n); (X // X); "
+    "(X % X); min(X, X); max(X, X); min(X, n); max(X, n); where(X < X, X, X); i64(i32(X)); "
+    "i64(u8(X)); (X >> 1); (X & n)"
+)
+INDEX_NUMBERS = [1, 2, 3, 4, 8, 0, -1, -3, 5, 16, 1 << 16, (1 << 31) - 1, 1 << 32, (1 << 62) + 1]
 CONSTANTS = {
     "f": ["0.5", "2", "-1", "0.25", "3", "-0.1", "1.5", "0"],
     "i": ["1", "2", "3", "7", "-1", "0", "8", "31", "33", "255", "-5", "65536", "2147483648"],
@@ -71,6 +78,7 @@ class Expressions:
     operands: list[Tensor] = field(default_factory=list)  # inputs that hold ordinary values
     results: list[Tensor] = field(default_factory=list)
     offsets: list[tuple[Tensor, Axis, Axis]] = field(default_factory=list)  # segments, elements
+    reads: list[tuple[str, list[Index]]] = field(default_factory=list)  # of positions
     reduction: Callable[[Dice, Place, Kind], str] | None = None
 
     def note(self, group: str, feature: object) -> None:
@@ -122,7 +130,7 @@ class Expressions:
             {
                 "read": 12,
                 "scalar": is_aside,
-                "index": 2 * (is_aside and has_indices and kind != "float"),
+                "index": 4 * (is_aside and has_indices and kind != "float"),
                 "size": is_aside and kind == "int",
             }
         )
@@ -131,10 +139,37 @@ class Expressions:
         if form == "size":
             return f"i64({dice.pick(self.axes).text})"
         if form == "index":
-            return self.index_test(dice, place) if kind == "bool" else dice.pick(place.indices).name
+            return (self.index_test if kind == "bool" else self.index_value)(dice.part(), place)
         return self.read(dice.part(), place, kind)
 
+    def index_value(self, dice: Dice, place: Place, depth: int = 3) -> str:
+        """An i64."""
+        form = dice.weighted({"index": 4, "size": 1, "loaded": 1, "operator": 2 * depth})
+        if form == "index" and place.indices:
+            return dice.pick(place.indices[::-1]).name
+        if form == "loaded":
+            return f"i64({self.position(dice.part(), place)})"
+        if form != "operator":
+            return f"i64({dice.pick(self.axes).text})"
+
+        def fill(match: re.Match[str]) -> str:
+            if match[0] == "X":
+                return self.index_value(dice.part(), place, depth - 1)
+            return str(INDEX_NUMBERS[dice.below(dice.weighted({10: 5, len(INDEX_NUMBERS): 1}))])
+
+        return re.sub(r"\b[Xn]\b", fill, dice.pick(INDEX_FORMS.split("; ")))
+
+    def position(self, dice: Dice, place: Place) -> str:
+        """A loaded bound. Often it is one that is in use already, so that facts about it meet."""
+        known = [read for read, indices in self.reads if set(indices) <= set(place.indices)]
+        if known and not dice.chance(0.4):
+            return dice.pick(known)
+        return self.loaded(dice, place, "bounds", dice.pick(self.axes), None)
+
     def index_test(self, dice: Dice, place: Place) -> str:
+        if dice.chance(0.5):
+            left, right = (self.index_value(dice.part(), place, 2) for _ in range(2))
+            return f"({left} {dice.pick(['<', '<=', '>', '>=', '==', '!='])} {right})"
         index, other = dice.pick(place.indices[::-1]), dice.pick(place.indices)
         name, size, extent = index.name, index.axis.size, index.axis.text
         tests = [f"{name} < {size // 2}", f"{name} % 2 == 0", f"{name} >= {extent} - 1"]
@@ -209,11 +244,14 @@ class Expressions:
             "wrapped": [f"({name} + 3) % {extent}", f"{name} % 4", f"{name} ^ 1"],
             "of two indices": [f"{name} + {other}", f"{name} - {other}", f"max({name}, {other})"],
             "loaded": [],
+            "computed": [],
         }
         form = dice.pick(list(forms))
         if form == "loaded":
             return self.foreign_subscript(dice, place, axis)
         self.note("subscript", form)
+        if form == "computed":
+            return f"{name} {dice.pick('+-')} {self.index_value(dice.part(), place, 2)}"
         return dice.pick(forms[form])
 
     def foreign_subscript(self, dice: Dice, place: Place, axis: Axis) -> str:
@@ -246,7 +284,9 @@ class Expressions:
         tensor = self.declarations.positions(dice, pattern, [i.axis for i in indices], axis.size)
         for index in indices:
             index.is_anchored = True
-        return f"{tensor.name}[{', '.join(index.name for index in indices)}]"
+        read = f"{tensor.name}[{', '.join(index.name for index in indices)}]"
+        self.reads.append((read, indices))
+        return read
 
     def gather(self, dice: Dice, place: Place, kind: Kind) -> str:
         """Elements or rows of a table."""

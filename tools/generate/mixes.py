@@ -20,6 +20,8 @@ MIXES = {
         0.17,
         {**ON_SM_90, "sm_87": 5, "sm_100": 0.5, "sm_110": 10, "sm_120": 1.5},
     ),
+    # The quickest, and the most likely to have extents of 0, 1 and 2.
+    "tiny": Mix({6: 1, 40: 2, 300: 1}, 1000, 0.08, {"sm_87": 1, "sm_110": 2}),
     # For the paths that only large problems take. A program takes about a second to simulate.
     "large": Mix({40_000: 3, 200_000: 3, 1_300_000: 2}, 12_000, 0.15, {"sm_87": 1, "sm_110": 2}),
     "gpu": Mix(

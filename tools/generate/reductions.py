@@ -131,6 +131,13 @@ class Reductions:
             [f"0..{name}", f"0..{name} + 1", f"{name}..{extent}", f"{name} // 2..2 * {name}"]
         )
 
+    def computed(self, dice: Dice, sweep: Sweep) -> None:
+        index = self.index(self.some_axis(dice, sweep.place))
+        begin, end = (self.expressions.index_value(dice.part(), sweep.place, 2) for _ in range(2))
+        begin, end = dice.pick([("0", end), (begin, index.axis.text), (begin, end)])
+        sweep.place = self.enter(sweep.place, index, index.axis.size).anchoring(index)
+        sweep.ranges[index] = f"in {begin}..{end}"
+
     def bounds(self, dice: Dice, sweep: Sweep) -> None:
         """Loaded ends, which may be in any order. Only an anchored index is safe from huge ones."""
         index = self.index(self.some_axis(dice, sweep.place))
@@ -159,7 +166,9 @@ class Reductions:
         index = self.index(axis)
         sweep.place = self.enter(sweep.place, index, axis.size / max(row.axis.size, 1), row)
         sweep.place = sweep.place if dice.chance(0.1) else sweep.place.anchoring(index)
-        sweep.ranges[index] = f"in {offsets.name}[{row.name}]..{offsets.name}[{row.name} + 1]"
+        ends = [f"{offsets.name}[{row.name}{step}]" for step in ("", " + 1")]
+        self.expressions.reads += [(end, [row]) for end in ends]
+        sweep.ranges[index] = f"in {ends[0]}..{ends[1]}"
 
     def position(self, axis: Axis) -> int:
         axes = self.expressions.axes
@@ -174,6 +183,7 @@ class Reductions:
                 self.whole: 30 if is_free else 1.5,
                 self.part: 2.5 if is_free else 0.3,
                 self.bounds: 3 if is_free else 0.3,
+                self.computed: 3 if is_free else 0.3,
                 self.triangle: is_inside * (2 if is_free else 0.3),
                 self.scan: is_inside * (3 if is_free else 7),
                 self.window: is_inside * 1.5,
@@ -204,7 +214,7 @@ class Reductions:
         self.program.has_unknown_length |= any(
             "[" in words and not index.is_anchored for index, words in sweep.ranges.items()
         )
-        if dice.chance(0.2):
+        if dice.chance(0.25):
             self.program.note("range", "masked")
             if dice.chance(0.5):
                 mask = f" if {self.expressions.value(dice.part(), sweep.place.aside(), 'bool')}"
