@@ -85,18 +85,19 @@ static const char *reason_to_decline(chunker *c) {
                                                                : "no extent bounds its range";
 }
 
-// The size of an element that the first sweep loads side by side with its neighbours along a kept
-// index; 0 if there is none.
+// The size of the widest element that the first sweep loads side by side with its neighbours along
+// a kept index; 0 if there is none.
 static int column_bytes(const chunker *c) {
   redc_facts facts = redc_facts_at(c->module, c->nest);
   redc_values indices = redc_indices(c->nest);
+  int64_t widest = 0;
   const redc_op *sweep = redc_sweep_from(c->nest->regions[0]->first);
   REDC_WALK (op, sweep->regions[0])
     for (int i = 0; op->code == REDC_OP_LOAD && i < indices.count; i++)
       if (i != c->segment && redc_range_of(&facts, indices.items[i]).high > 0 &&
           redc_coefficient(redc_polynomial_of(&facts, redc_operand(op, 1)), indices.items[i]) == 1)
-        return redc_type_bytes(redc_result(op)->type);
-  return 0;
+        widest = redc_max(widest, redc_type_bytes(redc_result(op)->type));
+  return (int)widest;
 }
 
 // ---- Pieces that both nests use ----

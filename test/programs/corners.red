@@ -50,3 +50,11 @@ kernel scan_after_var(x: bf16[M, N], w: f32[N]) -> (y: bf16[M, N]) {
   spread[j] = var(x[i, j] for i) * w[j]
   y[i, j]   = max(x[k, j] * spread[j] for k <= i)
 }
+
+# A vector across ragged rows suits the widest of the elements, even where no row has any.
+# RUN: redc-run %s --device sim --kernel mixed_widths -D N=13
+# RUN: redc-run %s --device sim --kernel mixed_widths -D N=0
+kernel mixed_widths(keep: bool[N, 16], x: i32[N, 16], offsets: u32[29]) -> (y: i64[28, 16], z: i64[28, 16]) {
+  y[s in 0..28, d] = sum(keep[j, d] * x[j, d] for j in offsets[s]..offsets[s + 1])
+  z[s in 0..28, d] = sum(keep[j, d] * s for j in offsets[s]..offsets[s + 1] if x[j, 0] > 0)
+}
