@@ -61,6 +61,8 @@ static uint64_t draw_truth(const generator *g, bool is_rare, uint64_t random) {
 }
 
 static uint64_t draw_factor(const generator *g, bool is_rare, uint64_t random) {
+  if (g->type == REDC_BOOL)
+    return true;
   if (g->is_exact && (redc_holds_real(g->type) || redc_is_signed(g->type)))
     return encode(g->type, is_rare && random % 4 == 0 ? 2 : -1);
   if (!redc_holds_real(g->type))
