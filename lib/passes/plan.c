@@ -13,6 +13,9 @@ static void plan_nest(redc_pass *pass, redc_op *nest) {
   redc_explain(pass, nest, "planned for %s%lld rows of %s%lld",
                problem->rows_bounded ? "" : "about ", (long long)problem->rows,
                problem->length_bounded ? "" : "about ", (long long)problem->length);
+  // Whoever chose the vector cannot know which temporaries are stored, or as what.
+  if (summary.lead && redc_defined_by(redc_operand(summary.lead, 0), REDC_OP_TEMPORARY))
+    schedule.vector = (int)redc_min(schedule.vector, redc_widest_vector(problem));
   redc_plan(problem, pass->target, &schedule, pass->output.explanation);
   if (redc_check_schedule(pass, nest, problem, &schedule))
     redc_set_schedule(nest, &schedule);

@@ -58,3 +58,16 @@ kernel mixed_widths(keep: bool[N, 16], x: i32[N, 16], offsets: u32[29]) -> (y: i
   y[s in 0..28, d] = sum(keep[j, d] * x[j, d] for j in offsets[s]..offsets[s + 1])
   z[s in 0..28, d] = sum(keep[j, d] * s for j in offsets[s]..offsets[s + 1] if x[j, 0] > 0)
 }
+
+# A bool that is a factor is generated as 0 or 1 too.
+# RUN: redc-run %s --device sim --kernel true_factors
+kernel true_factors(x: f32[3], keep: bool[3]) -> (y: f32) {
+  y = prod(x[j] * keep[j] for j)
+}
+
+# A vector that suits the input is cut to fit a wider temporary.
+# RUN: redc-run %s --device sim --kernel wider_temporary --schedule vector=8
+kernel wider_temporary(x: f16[20, 16]) -> (y: i64) {
+  best[i] = argmin(x[i, j] for j)
+  y       = sum(best[i] for i)
+}
