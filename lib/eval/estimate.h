@@ -80,6 +80,8 @@ static inline redc_estimate redc_extreme(redc_element type, bool is_max, redc_es
                                          redc_estimate b) {
   bool second_wins = redc_beats(type, is_max, b, a);
   redc_estimate winner = second_wins ? b : a;
+  if (redc_holds_real(type) && a.real == b.real && a.bits != b.bits) // either of two zeros
+    winner.error = redc_larger(winner.error, DBL_TRUE_MIN);
   double rival_error = second_wins ? a.error : b.error;
   if (rival_error > winner.error)
     winner.error = isinf(rival_error)

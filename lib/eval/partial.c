@@ -46,6 +46,8 @@ static redc_estimate finish_sum(redc_element type, const redc_partial *p, redc_t
   if (p->sum.special != 0)
     return (redc_estimate){.real = p->sum.special,
                            .error = isinf(error) || may_cancel ? INFINITY : 0};
+  if (total == 0 && signbit(total)) // it is +0 if the kernel starts from the identity
+    return (redc_estimate){.real = 0, .error = redc_larger(error, DBL_TRUE_MIN)};
   total += isfinite(total) ? p->sum.carry : 0;
   if (reach > redc_largest_finite(type) && redc_smaller(p->sum.positive, p->sum.negative) > 0)
     return (redc_estimate){.real = total, .error = INFINITY};

@@ -71,3 +71,14 @@ kernel wider_temporary(x: f16[20, 16]) -> (y: i64) {
   best[i] = argmin(x[i, j] for j)
   y       = sum(best[i] for i)
 }
+
+# The sign of a zero is open in a sum of -0, and in a minimum of both zeros.
+# RUN: redc-run %s --device sim --kernel zeros --in x=-0.0 2>&1 | FileCheck %s --check-prefix=ZEROS
+# ZEROS:      3 of the 3 elements of 'total' are not checked
+# ZEROS-NEXT: 1 of the 1 elements of 'least' are not checked
+# ZEROS-NEXT: zeros: ok
+kernel zeros(x: f32[3]) -> (total: f32[3], least: f32, certain: f32) {
+  total[j] = 1 / sum(x[k] for k <= j)
+  least    = 1 / min(where(j == 1, 0, x[j]) for j)
+  certain  = 1 / min(x[j] for j)
+}
