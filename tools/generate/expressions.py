@@ -87,7 +87,7 @@ class Expressions:
     def value(self, dice: Dice, place: Place, kind: Kind) -> str:
         may_reduce = not place.is_lead and place.nesting < 2
         form = dice.weighted(
-            {"leaf": 5, "operator": 5 * (place.depth > 0), "reduction": 0.4 * may_reduce}
+            {"leaf": 5, "operator": 5 * (place.depth > 0), "reduction": 0.7 * may_reduce}
         )
         if form == "reduction" and self.reduction:
             return self.reduction(dice.part(), place, kind)

@@ -66,7 +66,10 @@ class Idioms:
         self.kind = "float"
         (kept, swept), value = self.divide(dice.part()), self.value(dice.part(), self.indices)
         clause = clause_of(swept) + self.mask(dice.part())
-        peak = self.define(kept, f"max({value} {clause})", is_read=True)
+        highest = self.value(dice.part(), self.indices) if dice.chance(0.15) else value
+        peak = self.define(kept, f"max({highest} {clause})", is_read=True)
+        if dice.chance(0.2):
+            clause = clause_of(swept)
         power, factor = f"exp({value} - {peak})", dice.pick(["", "", f" * {value}"])
         is_read = dice.chance(0.7)
         total = self.define(kept, f"sum({power}{factor} {clause})", is_read)

@@ -133,10 +133,11 @@ class Reductions:
 
     def computed(self, dice: Dice, sweep: Sweep) -> None:
         index = self.index(self.some_axis(dice, sweep.place))
-        begin, end = (self.expressions.index_value(dice.part(), sweep.place, 2) for _ in range(2))
-        begin, end = dice.pick([("0", end), (begin, index.axis.text), (begin, end)])
+        ends = ["0", index.axis.text]
+        for end in dice.pick([[1], [0], [0, 1]]):
+            ends[end] = self.expressions.index_value(dice.part(), sweep.place, 2)
         sweep.place = self.enter(sweep.place, index, index.axis.size).anchoring(index)
-        sweep.ranges[index] = f"in {begin}..{end}"
+        sweep.ranges[index] = f"in {ends[0]}..{ends[1]}"
 
     def bounds(self, dice: Dice, sweep: Sweep) -> None:
         """Loaded ends, which may be in any order. Only an anchored index is safe from huge ones."""
