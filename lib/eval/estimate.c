@@ -41,12 +41,20 @@ static double round_to(redc_element type, double real) {
   return pun.real;
 }
 
+// An integer as an f64 that rounds to fewer digits as the integer would: whatever is not 0 among
+// its last twelve bits becomes the highest of them.
+static double with_sticky_digit(redc_element type, redc_estimate a) {
+  if (fabs(redc_as_real(type, a)) >= 0x1p53 && a.bits % 4096)
+    a.bits = a.bits / 4096 * 4096 + 2048;
+  return redc_as_real(type, a);
+}
+
 static redc_estimate convert_to_real(redc_element from, redc_element to, redc_estimate a) {
   double real = redc_as_real(from, a);
   if (redc_holds_real(from) && to >= REDC_F32 && to >= from)
     return a;
-  if (!redc_holds_real(from) && to == REDC_F32 && a.error == 0) // rounded once, not through f64
-    return (redc_estimate){.real = from == REDC_U64 ? (float)a.bits : (float)(int64_t)a.bits};
+  if (!redc_holds_real(from) && to < REDC_F64 && a.error == 0)
+    return (redc_estimate){.real = round_to(to, with_sticky_digit(from, a))};
   redc_estimate result = {.real = round_to(to, real), .error = a.error};
   if (a.error > 0 && !isinf(a.error))
     result.error = redc_larger(redc_real_distance(round_to(to, real - a.error), result.real),

@@ -17,7 +17,7 @@ typedef struct {
   redc_diagnostics *diagnostics;
   redc_evaluator evaluator;
   redc_scope root;
-  double hoisting_limit; // points; a scan has no limit
+  double hoisting_limit; // points; a scan over known ranges has no limit
 } reference;
 
 // ---- Filling tables ----
@@ -103,13 +103,23 @@ static bool out_of_memory(const reference *r, redc_location at, const char *what
 
 // ---- Hoisting ----
 
-// False unless each range depends on sizes alone.
-static bool span(const reference *r, redc_loop_indices indices, redc_space *space) {
+// Where a range depends on more than sizes, the whole dimension that clips it stands in. False if
+// none does.
+static bool span(const reference *r, redc_loop_indices indices, redc_space *space,
+                 bool *is_widened) {
   space->indices = indices;
   for (int d = 0; d < indices.count; d++) {
-    if (!indices.items[d]->begin->is_size_expression || !indices.items[d]->end->is_size_expression)
+    const redc_loop_index *index = indices.items[d];
+    if (index->begin->is_size_expression && index->end->is_size_expression) {
+      space->ranges[d] = redc_evaluate_range(&r->root, index);
+      continue;
+    }
+    if (!index->clips.count)
       return false;
-    space->ranges[d] = redc_evaluate_range(&r->root, indices.items[d]);
+    redc_batch extent;
+    redc_evaluate(&r->root, index->clips.items[0], &extent);
+    space->ranges[d] = (redc_range){0, (int64_t)extent.lanes[0].bits, false};
+    *is_widened = true;
   }
   return true;
 }
@@ -117,7 +127,10 @@ static bool span(const reference *r, redc_loop_indices indices, redc_space *spac
 static bool hoist(const reference *r, const redc_expr *expr) {
   const redc_reduction *reduction = expr->reduction;
   redc_hoisted *hoisted = REDC_NEW(r->arena, redc_hoisted);
-  if (!span(r, reduction->free_indices, &hoisted->space))
+  bool is_widened = false;
+  // Points that nothing reads are worth it only for a scan, which would else take quadratic time.
+  if (!span(r, reduction->free_indices, &hoisted->space, &is_widened) ||
+      (is_widened && !reduction->is_scan))
     return true;
   int64_t extents[REDC_MAX_LIVE_INDICES];
   double points = 1;
@@ -125,7 +138,7 @@ static bool hoist(const reference *r, const redc_expr *expr) {
     extents[d] = redc_range_length(hoisted->space.ranges[d]);
     points *= (double)extents[d];
   }
-  if (points > r->hoisting_limit && !reduction->is_scan)
+  if (points > r->hoisting_limit && (is_widened || !reduction->is_scan))
     return true;
   hoisted->fields = REDC_ARRAY(r->arena, redc_table *, reduction->operands.count);
   for (int f = 0; f < reduction->operands.count; f++) {
@@ -220,7 +233,7 @@ static bool add_table(reference *r, const redc_tensor *tensor) {
 
 static bool run_statement(const reference *r, const redc_statement *statement) {
   redc_space space;
-  span(r, statement->indices, &space);
+  span(r, statement->indices, &space, &(bool){false});
   for (int d = 0; d < space.indices.count; d++)
     space.ranges[d].begin = space.ranges[d].begin > 0 ? space.ranges[d].begin : 0;
   if (!redc_row_count(&space, -1))

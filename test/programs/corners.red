@@ -82,3 +82,20 @@ kernel zeros(x: f32[3]) -> (total: f32[3], least: f32, certain: f32) {
   least    = 1 / min(where(j == 1, 0, x[j]) for j)
   certain  = 1 / min(x[j] for j)
 }
+
+# An integer is rounded to a narrow float once. Through f64 these would become ties.
+# RUN: redc-run %s --device sim --kernel rounded_once --in x=0 --print | FileCheck %s --check-prefix=ONCE
+# ONCE: below = 1.83746865e+19
+# ONCE: above = -4.64771482e+18
+kernel rounded_once(x: u64[]) -> (below: bf16, above: bf16) {
+  below = x + 0xFF7FFFFFFFFFFFFF
+  above = i64(x) - 0x4040000000000001
+}
+
+# The reference takes linear time over a scan inside another, or inside a ragged range.
+# RUN: redc-run %s --reference --kernel nested_scans -D N=300000
+# RUN: redc-run %s --device sim --kernel nested_scans -D N=300
+kernel nested_scans(x: i32[N], offsets: i32[4]) -> (y: i64[N], z: i64[3]) {
+  y[j]         = sum(x[k] - max(x[l] for l >= k) for k < j)
+  z[s in 0..3] = max(x[j] + sum(x[k] for k < j) for j in offsets[s]..offsets[s + 1])
+}
