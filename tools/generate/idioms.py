@@ -92,6 +92,16 @@ class Idioms:
             if dice.chance(0.35 * bool(kept)):
                 self.define(swept, f"{self.reducer(dice)}({term} {clause_of(kept)})")
 
+    def columns(self, dice: Dice) -> None:
+        """All axes but one are reduced, perhaps after the rows of the same values."""
+        column = dice.pick(self.indices[:0:-1])
+        others = [index for index in self.indices if index is not column]
+        value = self.value(dice.part(), self.indices)
+        if dice.chance(0.5):
+            self.define(others, f"{self.reducer(dice)}({value} {clause_of([column])})")
+        clause = clause_of(others) + self.mask(dice.part())
+        self.define([column], f"{self.reducer(dice)}({value} {clause})")
+
     def groups(self, dice: Dice) -> None:
         """Two axes are one dimension: the groups, and the places in each."""
         first = dice.below(len(self.indices) - 1)
@@ -132,7 +142,9 @@ class Idioms:
             self.define(self.indices, f"{value} - {result.split('[')[0]}[{', '.join(found)}]")
 
     def add(self, dice: Dice) -> None:
-        weights = {self.normalisation: 4, self.softmax: 3, self.segments: 2}
-        idiom = dice.weighted({**weights, self.groups: 1.5 * (len(self.indices) > 1)})
+        weights = {self.normalisation: 4.0, self.softmax: 3, self.segments: 2}
+        if len(self.indices) > 1:
+            weights |= {self.groups: 1.5, self.columns: 6 if self.points > 100_000 else 1.5}
+        idiom = dice.weighted(weights)
         idiom(dice.part())
         self.program.note("idiom", idiom.__name__)

@@ -23,9 +23,9 @@ MIXES = {
     # The quickest, and the most likely to have extents of 0, 1 and 2.
     "tiny": Mix({6: 1, 40: 2, 300: 1}, 1000, 0.08, {"sm_87": 1, "sm_110": 2}),
     # For the paths that only large problems take. A program takes about a second to simulate.
-    "large": Mix({40_000: 3, 200_000: 3, 1_300_000: 2}, 12_000, 0.15, {"sm_87": 1, "sm_110": 2}),
+    "large": Mix({40_000: 3, 200_000: 3, 2_500_000: 1.5}, 12_000, 0.15, {"sm_87": 1, "sm_110": 2}),
     "gpu": Mix(
-        {40: 10, 300: 15, 1500: 20, 8000: 20, 40_000: 20, 200_000: 12, 1_300_000: 3},
+        {40: 10, 300: 15, 1500: 20, 8000: 20, 40_000: 20, 200_000: 12, 1_300_000: 2, 5_000_000: 1},
         1 << 24,
         0.1,
         ON_SM_90,

@@ -78,7 +78,8 @@ def choose_options(dice: Dice, program: Program, mix: Mix) -> None:
         }
     )
     program.note("target", program.target)
-    for option, probability in (("--precise", 0.12), ("--batch-invariant", 0.1)):
+    has_few_rows = program.most_rows < mix.most_threads  # each may get a block
+    for option, probability in (("--precise", 0.12), ("--batch-invariant", 0.1 * has_few_rows)):
         if dice.chance(probability):
             program.compiler_options.append(option)
             program.note("option", option)
