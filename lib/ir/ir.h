@@ -76,7 +76,7 @@ typedef struct {
   X(RUN, "run")     /* of a nest: adjacent loads that a thread takes in one trip */                \
   X(PARTS, "parts") /* of a nest: teams in all, each taking rows that far apart */                 \
   X(RIDER, "rider") /* of a nest: the next nest shares its launch */                               \
-  X(AHEAD, "ahead") /* of a scan: how many tiles ahead it prefetches */                            \
+  X(AHEAD, "ahead") /* how many rows, or tiles of a scan, ahead it prefetches */                   \
   X(PEEL, "peel")                                                                                  \
   X(STASH, "stash") /* bytes of a resident row that each thread keeps in shared memory */          \
   X(RESIDENT, "resident")                                                                          \
@@ -93,6 +93,8 @@ typedef struct {
   X(REVERSE, "reverse")                                                                            \
   X(EXACT, "exact")                                                                                \
   X(STREAM, "stream")                                                                              \
+  X(EVICT, "evict") /* of a nest or launch: its wide stores are streams */                         \
+  X(DENSE, "dense")                                                                                \
   X(COHERENT, "coherent")                                                                          \
   X(GLOBAL, "global")                                                                              \
   X(RELAXED, "relaxed")                                                                            \

@@ -24,6 +24,8 @@ bool redc_is_flag(redc_attribute attribute) {
   case REDC_ATTR_RIDER:
   case REDC_ATTR_EARLY:
   case REDC_ATTR_STREAM:
+  case REDC_ATTR_EVICT:
+  case REDC_ATTR_DENSE:
   case REDC_ATTR_COHERENT:
   case REDC_ATTR_GLOBAL:
   case REDC_ATTR_UNPROTECTED:

@@ -37,6 +37,7 @@ static bool takes_attribute(const redc_op *op, redc_attribute attribute) {
   case REDC_ATTR_EXCLUSIVE: return code == REDC_OP_PREFIX;
   case REDC_ATTR_REVERSE: return code == REDC_OP_PREFIX || code == REDC_OP_TEAM_SCAN;
   case REDC_ATTR_STREAM: return code == REDC_OP_LOAD || code == REDC_OP_STORE || op->regions[0];
+  case REDC_ATTR_DENSE:
   case REDC_ATTR_COHERENT: return code == REDC_OP_LOAD;
   case REDC_ATTR_EARLY: return code == REDC_OP_LAUNCH;
   case REDC_ATTR_GLOBAL: return code == REDC_OP_BARRIER;

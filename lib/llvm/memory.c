@@ -109,8 +109,12 @@ static const char *add_predicate(redc_emitter *e, operands *list, const redc_op 
   return redc_format(e->arena, "@%s ", add_argument(e, list, operand(e, op, MASK)));
 }
 
-static const char *cache_hint(const redc_op *op) {
-  return op->attributes[REDC_ATTR_STREAM] && !is_shared(op) ? ".L1::no_allocate" : "";
+static const char *cache_hint(redc_emitter *e, const redc_op *op) {
+  bool fetches_line = op->code == REDC_OP_LOAD && op->attributes[REDC_ATTR_DENSE];
+  return is_shared(op) ? ""
+                       : redc_format(e->arena, "%s%s",
+                                     op->attributes[REDC_ATTR_STREAM] ? ".L1::no_allocate" : "",
+                                     fetches_line ? ".L2::128B" : "");
 }
 
 // The end of an instruction's name: `.b16` or `.v4.b32`.
@@ -168,7 +172,7 @@ static LLVMValueRef emit_load(redc_emitter *e, operands *list, const redc_op *op
   const char *zeroing = add_results(e, list, op), *address = add_address(e, list, op);
   const char *predicate = add_predicate(e, list, op);
   const char *text =
-      redc_format(e->arena, "%s%sld.%s%s%s %s, %s;", zeroing, predicate, space, cache_hint(op),
+      redc_format(e->arena, "%s%sld.%s%s%s %s, %s;", zeroing, predicate, space, cache_hint(e, op),
                   access_type(e, type), register_list(e, 0, list->result_count), address);
   return issue_for_result(e, list, type, text, !is_constant);
 }
@@ -184,7 +188,7 @@ static LLVMValueRef emit_store(redc_emitter *e, operands *list, const redc_op *o
     add_argument(e, list, words.items[i]);
   const char *address = add_address(e, list, op), *predicate = add_predicate(e, list, op);
   const char *text =
-      redc_format(e->arena, "%sst.%s%s%s %s, %s;", predicate, space, cache_hint(op),
+      redc_format(e->arena, "%sst.%s%s%s %s, %s;", predicate, space, cache_hint(e, op),
                   access_type(e, value->type), address, register_list(e, 0, words.count));
   return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
 }

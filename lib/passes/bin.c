@@ -342,7 +342,7 @@ void redc_bin_rows(redc_pass *pass, redc_op *nest) {
     return;
   redc_summary summary = redc_summarize(pass->module, nest);
   int vector = n.bin->attributes[REDC_ATTR_VECTOR];
-  n.plan = redc_plan_ragged(vector, pass->target);
+  n.plan = redc_plan_ragged(vector, summary.problem.element_bytes, pass->target);
   n.facts = summary.facts;
   // Entries are whole, even where all the rows share one range.
   int64_t whole = redc_divisor(&n.facts, redc_polynomial_of(&n.facts, redc_point_count(nest)));

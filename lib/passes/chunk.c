@@ -100,6 +100,14 @@ static int column_bytes(const chunker *c) {
   return (int)widest;
 }
 
+static int widest_load(const redc_op *nest) {
+  int bytes = 0;
+  REDC_WALK (op, redc_sweep_from(nest->regions[0]->first)->regions[0])
+    if (op->code == REDC_OP_LOAD)
+      bytes = (int)redc_max(bytes, redc_type_bytes(redc_result(op)->type));
+  return bytes;
+}
+
 // ---- Pieces that both nests use ----
 
 static redc_value *bin(const chunker *c, redc_builder *b, redc_value *length,
@@ -389,7 +397,7 @@ void redc_chunk(redc_pass *pass, redc_op *nest) {
     return;
   int bytes = column_bytes(&c);
   c.vector = bytes ? REDC_MAX_TILE_BYTES / bytes : 0;
-  c.plan = redc_plan_ragged(c.vector, pass->target);
+  c.plan = redc_plan_ragged(c.vector, widest_load(nest), pass->target);
   measure_rows(&c, redc_sweep_from(nest->regions[0]->first));
   if (!redc_equals(c.chunks, 0))
     redc_explain(pass, nest, "rows of %d points or more are reduced ahead in chunks of %d",

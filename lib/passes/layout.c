@@ -86,15 +86,46 @@ static redc_piece piece_at(const dealer *d, redc_value *trip, bool may_be_past) 
   return piece;
 }
 
-redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip,
-                              redc_value *count) {
-  dealer d = {.b = b,
-              .place = place,
-              .deal = &(redc_deal){0},
-              .members = place->schedule.threads,
-              .pieces = redc_binary_by(b, REDC_OP_FLOORDIV, count, place->geometry.sweep_slots),
-              .ends_evenly = true};
+static redc_value *whole_pieces_in(redc_builder *b, const redc_place *place,
+                                   const redc_deal *deal) {
+  redc_value *body =
+      deal->head ? redc_binary(b, REDC_OP_SUB, deal->count, deal->head) : deal->count;
+  return redc_binary_by(b, REDC_OP_MAX,
+                        redc_binary_by(b, REDC_OP_FLOORDIV, body, place->geometry.sweep_slots), 0);
+}
+
+static dealer dealer_for(redc_builder *b, const redc_place *place, const redc_deal *deal) {
+  return (dealer){.b = b,
+                  .place = place,
+                  .deal = deal,
+                  .members = (int64_t)place->schedule.threads * place->geometry.spread,
+                  .pieces = whole_pieces_in(b, place, deal),
+                  .ends_evenly = true};
+}
+
+redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip, redc_value *count,
+                              redc_value *head) {
+  redc_deal deal = {.count = count, .head = head};
+  dealer d = dealer_for(b, place, &deal);
   return piece_at(&d, redc_index(b, trip), true);
+}
+
+static redc_piece end_at(const dealer *d, int64_t done) {
+  redc_builder *b = d->b;
+  redc_value *number = redc_binary_by(b, REDC_OP_ADD, d->place->member, done);
+  redc_value *in_head = redc_binary(b, REDC_OP_LT, number, d->deal->head);
+  redc_value *point = redc_select(
+      b, in_head, number, scale_and_add(b, d->pieces, d->place->geometry.sweep_slots, number));
+  redc_value *mask = redc_binary(b, REDC_OP_AND, d->place->active,
+                                 redc_binary(b, REDC_OP_LT, point, d->deal->count));
+  return (redc_piece){point, 1, mask, NULL};
+}
+
+redc_piece redc_piece_in_ends(redc_builder *b, const redc_place *place, redc_value *count,
+                              redc_value *head) {
+  redc_deal deal = {.count = count, .head = head};
+  dealer d = dealer_for(b, place, &deal);
+  return end_at(&d, 0);
 }
 
 static redc_values loop(const dealer *d, redc_value *first, redc_value *count, int64_t unroll,
@@ -154,17 +185,10 @@ static redc_values all_trips(const dealer *d, redc_value *whole_pieces, redc_val
 
 // The points before the first whole vector and after the last, one to a member.
 static redc_values ends(const dealer *d, redc_values state) {
-  redc_builder *b = d->b;
   int slots = d->place->geometry.sweep_slots;
   int64_t most = (redc_equals(d->deal->head, 0) ? 1 : 2) * (int64_t)(slots - 1);
-  for (int64_t done = 0; done < most; done += d->members) {
-    redc_value *number = redc_binary_by(b, REDC_OP_ADD, d->place->member, done);
-    redc_value *in_head = redc_binary(b, REDC_OP_LT, number, d->deal->head);
-    redc_value *point = redc_select(b, in_head, number, scale_and_add(b, d->pieces, slots, number));
-    redc_value *mask = redc_binary(b, REDC_OP_AND, d->place->active,
-                                   redc_binary(b, REDC_OP_LT, point, d->deal->count));
-    state = d->deal->visit(d->deal->context, (redc_piece){point, 1, mask, NULL}, state);
-  }
+  for (int64_t done = 0; done < most; done += d->members)
+    state = d->deal->visit(d->deal->context, end_at(d, done), state);
   return state;
 }
 
@@ -194,12 +218,9 @@ static redc_values ordered_end(const dealer *d, bool is_tail, redc_values state)
 redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_place *place,
                              const redc_deal *deal) {
   int slots = place->geometry.sweep_slots;
-  dealer d = {b,    facts, place, deal, (int64_t)place->schedule.threads * place->geometry.spread,
-              NULL, NULL,  true};
-  redc_value *body =
-      deal->head ? redc_binary(b, REDC_OP_SUB, deal->count, deal->head) : deal->count;
-  redc_value *whole =
-      redc_binary_by(b, REDC_OP_MAX, redc_binary_by(b, REDC_OP_FLOORDIV, body, slots), 0);
+  dealer d = dealer_for(b, place, deal);
+  redc_value *whole = d.pieces;
+  d.facts = facts;
   d.ends_evenly =
       deal->head || redc_divisor(facts, redc_polynomial_of(facts, deal->count)) % slots == 0;
   d.pieces = d.ends_evenly ? whole : redc_divide_up(b, deal->count, slots);

@@ -34,9 +34,12 @@ typedef struct {
   redc_value *end;  // null, or the first point that is past the row, where that may be any slot
 } redc_piece;
 
-// For a row of `count` points, which is whole pieces with no head.
-redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip,
-                              redc_value *count);
+// In a row of `count` points, as redc_deal_points has them: a whole piece, and the thread's point
+// among those before and after the whole pieces. `head` may be null.
+redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip, redc_value *count,
+                              redc_value *head);
+redc_piece redc_piece_in_ends(redc_builder *b, const redc_place *place, redc_value *count,
+                              redc_value *head);
 
 typedef struct {
   redc_value *count;

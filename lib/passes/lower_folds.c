@@ -143,18 +143,57 @@ static bool find_distances(const fold *f, int32_t *distances) {
   return true;
 }
 
+// How many of the values make a tile, if they are all like tiles of 16-bit elements; else 0.
+static int slots_in_each_tile(redc_values values, const int32_t *distances) {
+  redc_value *first = tile_at(values, 0);
+  int slots = first && redc_element_bytes(first->type.element) == 2 ? first->type.slots : 0;
+  for (int i = 0; slots && i < values.count; i++) {
+    redc_value *tile = tile_at(values, i - (i % slots));
+    if (!tile || !redc_same_type(tile->type, first->type) ||
+        distances[i] != distances[i - (i % slots)] + distances[i % slots])
+      return 0;
+  }
+  return slots;
+}
+
+// Gives the best value. Choosing among packed tiles is cheaper than among their elements, so where
+// it can, it leaves only the values of the first tile that holds it, and says where that starts.
+static redc_value *narrow_to_a_tile(redc_builder *b, redc_opcode better, redc_values *values,
+                                    const int32_t *distances, redc_value **start) {
+  int slots = slots_in_each_tile(*values, distances);
+  if (slots < 4 || slots == values->count)
+    return reduce_values(b, better, *values);
+  redc_value *best = NULL, *chosen = NULL;
+  for (int first = values->count - slots; first >= 0; first -= slots) {
+    redc_value *own = reduce_values(b, better, redc_slice(*values, first, slots));
+    best = best ? redc_binary(b, better, own, best) : own;
+    redc_value *wins = chosen ? redc_matches_best(b, own, best) : redc_truth(b, true);
+    chosen =
+        chosen ? redc_select(b, wins, tile_at(*values, first), chosen) : tile_at(*values, first);
+    *start = redc_select(b, wins, redc_number(b, REDC_I32, distances[first]), *start);
+  }
+  *values = (redc_values){0};
+  for (int i = 0; i < slots; i++)
+    REDC_PUSH(b->module->arena, *values,
+              redc_cast(b, best->type.element, redc_extract(b, chosen, i, 1)));
+  return best;
+}
+
 static redc_values fold_positions(fold *f) {
   redc_builder *b = f->b;
   redc_values values = f->fields[0], positions = f->fields[1];
   int32_t *distances = REDC_ARRAY(b->module->arena, int32_t, f->count);
   if (!find_distances(f, distances))
     return one_by_one(f);
-  redc_value *best =
-      reduce_values(b, f->reducer->kind == REDC_REDUCER_ARGMIN ? REDC_OP_MIN : REDC_OP_MAX, values);
-  redc_value *distance = redc_number(b, REDC_I32, distances[f->count - 1]);
-  for (int i = f->count - 2; i >= 0; i--)
+  redc_opcode better = f->reducer->kind == REDC_REDUCER_ARGMIN ? REDC_OP_MIN : REDC_OP_MAX;
+  redc_value *start = redc_number(b, REDC_I32, 0);
+  redc_value *best = narrow_to_a_tile(b, better, &values, distances, &start);
+
+  redc_value *distance = redc_number(b, REDC_I32, distances[values.count - 1]);
+  for (int i = values.count - 2; i >= 0; i--)
     distance = redc_select(b, redc_matches_best(b, values.items[i], best),
                            redc_number(b, REDC_I32, distances[i]), distance);
+  distance = redc_binary(b, REDC_OP_ADD, distance, start);
   distance = redc_cast(b, positions.items[0]->type.element, distance);
   return combined(f, REDC_VALUES(best, redc_binary(b, REDC_OP_ADD, positions.items[0], distance)));
 }

@@ -1,10 +1,10 @@
-// overlap-launches: lets a launch start while the one before it still runs, where only some of its
-// threads need what that one writes. So the short rows of a ragged nest do not wait for the chunks.
+// overlap-launches: lets a launch start while the one before it still runs. That hides the time a
+// launch takes to start, and the short rows of a ragged nest do not wait for the chunks at all.
 //
 //   launch { store %t ... }                  launch { launch.release;  store %t ... }
 //   launch { if %c { load %t ... } }   =>    launch {early} { if %c { launch.wait;  load %t ... } }
 //
-// It declines where every thread would wait, and before sm_90.
+// It needs sm_90.
 #include "passes/passes.h"
 
 enum { FIRST_SM = 90 };
@@ -39,16 +39,18 @@ static bool must_wait(const overlap *o, const redc_op *op) {
          redc_get(op->code == REDC_OP_LOAD ? &o->written : &o->touched, buffer);
 }
 
-static void add_waits(const overlap *o, const redc_region *region) {
+// Says whether every thread that runs the region waits.
+static bool add_waits(const overlap *o, const redc_region *region) {
   REDC_EACH_OP (op, region) {
     if (must_wait(o, op)) {
       redc_builder b = redc_builder_before(o->module, op);
       redc_build_op(&b, REDC_OP_LAUNCH_WAIT, (redc_values){0});
-      return;
+      return true;
     }
     for (int i = 0; i < 2 && op->regions[i]; i++)
       add_waits(o, op->regions[i]);
   }
+  return false;
 }
 
 // What follows the later launch must follow the earlier one too, so one block waits in any case.
@@ -70,14 +72,11 @@ void redc_overlap_launches(redc_pass *pass, redc_op *launch) {
     if (later->attributes[REDC_ATTR_EARLY])
       return;
   overlap o = overlap_with(pass, earlier);
-  REDC_EACH_OP (op, launch->regions[0])
-    if (must_wait(&o, op))
-      return;
   redc_explain(pass, launch,
-               "starts while the launch before it runs, since not every thread needs that");
+               "starts while the launch before it runs, and waits where it needs that");
   launch->attributes[REDC_ATTR_EARLY] = 1;
-  add_waits(&o, launch->regions[0]);
-  wait_at_end(pass->module, launch);
+  if (!add_waits(&o, launch->regions[0]))
+    wait_at_end(pass->module, launch);
   redc_builder b = {pass->module, earlier->regions[0], earlier->regions[0]->first,
                     earlier->location, false};
   redc_build_op(&b, REDC_OP_LAUNCH_RELEASE, (redc_values){0});

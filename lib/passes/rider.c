@@ -36,11 +36,14 @@ bool redc_find_rider(redc_facts *facts, const redc_op *host, const redc_schedule
       (redc_rider){.nest = nest,
                    .reduce = reduce,
                    .width = width,
-                   .points = slots * (int)redc_ceil_div(widths.high / slots, schedule->threads)};
+                   .points = slots * (int)redc_ceil_div(widths.high / slots, schedule->threads) +
+                             schedule->peel};
   redc_polynomial columns = redc_polynomial_of(facts, width);
   redc_polynomial excess = redc_add_scaled(
       facts->arena, redc_polynomial_of(facts, redc_point_count(nest)), -schedule->parts, columns);
-  return redc_divisor(facts, columns) % slots == 0 && !excess.count && !excess.constant &&
+  bool covers_row =
+      schedule->peel ? schedule->threads >= 2 * slots : redc_divisor(facts, columns) % slots == 0;
+  return covers_row && !excess.count && !excess.constant &&
          is_share(facts, redc_point_count(reduce), redc_point_count(host), schedule->parts);
 }
 
@@ -69,7 +72,10 @@ static void copy_ops(redc_builder *b, point *at, const redc_op *first, const red
 // The row's digits are given outright, since past the row's end they could not be proved.
 static point point_at(redc_builder *b, const redc_rider *rider, int number) {
   int slots = rider->place->geometry.sweep_slots;
-  redc_piece piece = redc_piece_in_trip(b, rider->place, number / slots, rider->width);
+  redc_piece piece =
+      rider->head && number == rider->points - 1
+          ? redc_piece_in_ends(b, rider->place, rider->width, rider->head)
+          : redc_piece_in_trip(b, rider->place, number / slots, rider->width, rider->head);
   point at = {redc_table_in(b->module), redc_binary(b, REDC_OP_AND, rider->exists, piece.mask)};
   redc_value *row = redc_indices(rider->nest).items[0],
              *column = redc_binary_by(b, REDC_OP_ADD, piece.first, number % slots);

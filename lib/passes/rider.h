@@ -10,6 +10,7 @@
 typedef struct {
   redc_op *nest, *reduce;
   const redc_place *place;
+  redc_value *head;   // of the team's first row, if the host peels; else null
   redc_value *part;   // the host's team
   redc_value *exists; // that team
   redc_value *width;  // points of the host's sweeps

@@ -22,6 +22,7 @@
   X(RESIDENT, resident)                                                                            \
   X(OCCUPANCY, occupancy)                                                                          \
   X(STREAM, stream)                                                                                \
+  X(EVICT, evict)                                                                                  \
   X(SERIAL, serial)                                                                                \
   X(UTILIZATION, utilization)
 

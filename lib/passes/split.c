@@ -140,7 +140,9 @@ static redc_value *head_for(splitter *s, const redc_op *sweep) {
     redc_table at_start = redc_copy_table(&s->rows[0].values);
     redc_set(&at_start, redc_indices(sweep).items[0], redc_index(&s->b, 0));
     s->head = misalignment(
-        s, redc_recompute(&s->b, &at_start, sweep, redc_operand(s->summary.lead, 1)), -1);
+        s,
+        redc_recompute(&s->b, &at_start, redc_parent_op(sweep), redc_operand(s->summary.lead, 1)),
+        -1);
   }
   return redc_point_count(sweep) == redc_point_count(s->summary.lead_sweep) ? s->head : NULL;
 }
@@ -240,6 +242,7 @@ static redc_values split_ops(splitter *s, const void *context) {
 
 static void split_step(splitter *s, const redc_op *nest, redc_value *step) {
   find_rows(s, nest, step);
+  redc_prefetch_rows(s, nest);
   s->owner = redc_binary(&s->b, REDC_OP_AND, s->place.active,
                          redc_binary_by(&s->b, REDC_OP_EQ, s->place.member, 0));
   if (works_alone(s))
@@ -256,6 +259,8 @@ static void split_steps(splitter *s, const redc_op *nest, redc_rider *rider) {
   if (schedule->parts)
     steps = redc_divide_up(b, redc_point_count(nest), schedule->parts);
   if (rider) {
+    find_rows(s, nest, redc_index(b, 0));
+    rider->head = schedule->peel ? head_for(s, s->summary.lead_sweep) : NULL;
     rider->place = &s->place;
     rider->part = redc_team_number(b, &s->place);
     rider->exists = team_exists(s);
@@ -273,6 +278,20 @@ static void split_steps(splitter *s, const redc_op *nest, redc_rider *rider) {
   }
 }
 
+// Warps that share a line reach it at different times, and memory is faster asked for it once.
+static void mark_dense_loads(const redc_summary *summary, const redc_op *nest) {
+  redc_value *buffer = summary->problem.contiguous ? redc_operand(summary->lead, 0) : NULL;
+  if (!buffer || !redc_defined_by(buffer, REDC_OP_INPUT))
+    return;
+  redc_values extents = redc_extents(buffer);
+  int last = extents.count - 1;
+  if (last > 0 && redc_strides(buffer).items[last - 1] != extents.items[last])
+    return;
+  REDC_WALK (op, nest->regions[0])
+    if (op->code == REDC_OP_LOAD && redc_operand(op, 0) == buffer)
+      op->attributes[REDC_ATTR_DENSE] = 1;
+}
+
 void redc_split(redc_pass *pass, redc_op *nest) {
   redc_schedule schedule = redc_schedule_from(nest->attributes);
   if (!schedule.layout || !redc_is_coalesced(nest)) {
@@ -284,6 +303,7 @@ void redc_split(redc_pass *pass, redc_op *nest) {
                 .summary = redc_summarize(pass->module, nest)};
   if (!redc_check_schedule(pass, nest, &s.summary.problem, &schedule))
     return;
+  mark_dense_loads(&s.summary, nest);
   redc_value *grid = s.summary.problem.scans && schedule.blocks > 1
                          ? redc_grid_for_turns(pass, &s, nest, schedule)
                          : redc_grid_size(&s.b, &schedule, redc_point_count(nest));

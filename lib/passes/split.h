@@ -74,6 +74,11 @@ static inline void define_results(const splitter *s, slot *slots, redc_values re
 redc_value *redc_misalignment(splitter *s, redc_value *buffer, redc_value *offset, int sign,
                               int modulus);
 
+// split_prefetch.c. The first takes a sweep's streams, or its other loads, at one point.
+void redc_prefetch_loads(splitter *s, const redc_op *scope, const redc_op *sweep, slot at,
+                         bool of_streams);
+void redc_prefetch_rows(splitter *s, const redc_op *nest);
+
 // split_scan.c. A scan across blocks has a grid of its own, and its own places in it.
 void redc_split_scan(splitter *s, const redc_op *map);
 redc_value *redc_grid_for_turns(redc_pass *pass, splitter *s, const redc_op *nest,

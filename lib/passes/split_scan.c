@@ -12,8 +12,6 @@
 
 #include <string.h>
 
-enum { MAX_OFFSET_DEPTH = 12 };
-
 typedef struct {
   splitter *s;
   const redc_op *map;
@@ -352,29 +350,6 @@ static void split_prefix(scanner *c, const stretch *work, redc_values fields, re
 
 // ---- Trips ----
 
-// Whether a value of the map comes from indices and what stands outside it alone.
-static bool is_known_early(const scanner *c, const redc_value *value, int depth) {
-  if (!redc_is_defined_inside(value, c->map) || !value->op)
-    return true;
-  bool is_known = depth > 0 && redc_has(value->op, REDC_TRAIT_PURE);
-  for (int i = 0; is_known && i < value->op->operands.count; i++)
-    is_known = is_known_early(c, redc_operand(value->op, i), depth - 1);
-  return is_known;
-}
-
-static void prefetch_point(scanner *c, const redc_op *load, int position) {
-  splitter *s = c->s;
-  redc_builder *b = &s->b;
-  redc_table mapping = redc_copy_table(&s->rows[0].values);
-  redc_set(&mapping, redc_indices(c->map).items[0], point_at(c, position));
-  redc_value *offset = redc_recompute(b, &mapping, c->map, redc_operand(load, 1));
-  redc_value *mask = redc_recompute(b, &mapping, c->map, redc_operand(load, 2));
-  mask = redc_binary(b, REDC_OP_AND, mask, s->rows[0].exists);
-  mask = redc_binary(b, REDC_OP_AND, mask, is_in_row(c, position));
-  redc_build_op(b, REDC_OP_PREFETCH, REDC_VALUES(redc_operand(load, 0), offset, mask));
-}
-
-// A team has no loads in flight while it combines or waits, so it first asks for a later tile.
 static void prefetch_after(scanner *c, redc_value *tile) {
   splitter *s = c->s;
   const redc_schedule *schedule = &s->place.schedule;
@@ -382,12 +357,12 @@ static void prefetch_after(scanner *c, redc_value *tile) {
     return;
   find_pieces(c, redc_binary_by(&s->b, REDC_OP_ADD, tile, schedule->ahead));
   int step = schedule->layout == REDC_LAYOUT_ROW ? schedule->vector : 1;
-  REDC_EACH_OP (op, c->map->regions[0])
-    if (op->code == REDC_OP_LOAD && redc_is_stream(&s->summary, op) &&
-        is_known_early(c, redc_operand(op, 1), MAX_OFFSET_DEPTH) &&
-        is_known_early(c, redc_operand(op, 2), MAX_OFFSET_DEPTH))
-      for (int i = 0; i < c->points; i += step)
-        prefetch_point(c, op, i);
+  for (int i = 0; i < c->points; i += step) {
+    slot at = {redc_copy_table(&s->rows[0].values),
+               redc_binary(&s->b, REDC_OP_AND, s->rows[0].exists, is_in_row(c, i)), NULL};
+    redc_set(&at.values, redc_indices(c->map).items[0], point_at(c, i));
+    redc_prefetch_loads(s, c->map, c->map, at, true);
+  }
   find_pieces(c, tile);
 }
 

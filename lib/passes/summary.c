@@ -226,6 +226,8 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
     problem->length = TYPICAL_TOTAL / TYPICAL_COLUMNS;
   }
   if (by_column) {
+    if (walk.period)
+      problem->column_run = (int)redc_clamp(redc_range_of(facts, walk.period).high, 1, INT32_MAX);
     problem->peelable &=
         redc_divisor(facts, (redc_polynomial){walk.start.terms, walk.start.count, 0}) %
             redc_widest_vector(problem) ==

@@ -69,6 +69,7 @@ static bool widen_loads(vectorizer *v, const access *run, int width, redc_op *fi
       b, REDC_OP_LOAD, redc_tile(redc_result(run->op)->type.element, width), run->op->operands);
   tile->op->attributes[REDC_ATTR_STREAM] =
       v->launch->attributes[REDC_ATTR_STREAM] || run->op->attributes[REDC_ATTR_STREAM];
+  tile->op->attributes[REDC_ATTR_DENSE] = run->op->attributes[REDC_ATTR_DENSE];
   for (int i = 0; i < width; i++)
     redc_set(&v->replacements, redc_result(run[i].op), redc_extract(b, tile, i, 1));
   return true;
@@ -81,8 +82,8 @@ static void widen_stores(vectorizer *v, const access *run, int width, redc_op *l
     REDC_PUSH(b.module->arena, slots, redc_operand(run[i].op, 3));
   redc_value *tile =
       redc_build(&b, REDC_OP_TILE, redc_tile(slots.items[0]->type.element, width), slots);
-  redc_store(&b, redc_operand(run->op, 0), redc_operand(run->op, 1), redc_operand(run->op, 2),
-             tile);
+  redc_store(&b, redc_operand(run->op, 0), redc_operand(run->op, 1), redc_operand(run->op, 2), tile)
+      ->attributes[REDC_ATTR_STREAM] = v->launch->attributes[REDC_ATTR_EVICT];
 }
 
 static bool widen(vectorizer *v, const access *run, int width) {

@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+enum { AHEAD_BYTES = 16 << 10 }; // for each multiprocessor
+enum { ROWS_PER_PART = 4, RIDING_VECTOR = 4, MAX_STORED_SHARE = 8 };
+
 // ---- What each thread and block does ----
 
 static void choose_unroll(planner *p) {
@@ -16,9 +19,10 @@ static void choose_unroll(planner *p) {
                        : values > UNPACKED_VALUES ? REDC_KEEP_PACKED
                                                   : REDC_KEEP_VALUES);
   bool is_one_wave = teams(p) * s->threads * s->blocks * s->cluster <= threads_to_fill(p);
-  int64_t loads = is_one_wave && !has_narrow_loads(p) ? 2 * depth(p) : depth(p);
-  if (p->problem.fields > 1 && !has_large_state(p))
-    loads = redc_min(loads, UNPACKED_VALUES / s->vector);
+  // The last blocks of a plain reduction of long rows end sooner with more in flight.
+  bool is_long = s->layout == REDC_LAYOUT_ROW && p->problem.fields == 1 && p->problem.sweeps == 1 &&
+                 !p->problem.is_open && count > 2 * (int64_t)depth(p);
+  int64_t loads = redc_min(looping_depth(p), is_one_wave || is_long ? INT32_MAX : depth(p));
   // With open strides, each load down a column needs an address of its own.
   if (p->problem.is_open && s->layout == REDC_LAYOUT_COLUMN)
     loads = redc_min(loads, (has_large_state(p) ? 1 : 2) * (int64_t)MAX_UNROLL);
@@ -43,13 +47,18 @@ static void choose_rows(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t enough = (int64_t)BLOCKS_PER_SM * p->target->multiprocessors;
   // A block's registers are freed only when its slowest row is done, which tells on long kernels.
-  bool is_brief = p->problem.sweeps <= 1 && p->problem.fields <= 1 && !p->problem.stores;
-  int64_t block = !is_brief                       ? SMALL_BLOCK / 2
+  bool is_plain = p->problem.sweeps <= 1 && p->problem.fields <= 1 && !p->problem.stores;
+  int64_t block = !is_plain                       ? SMALL_BLOCK / 2
                   : s->threads >= SMALL_BLOCK / 2 ? MAX_TEAM
                                                   : SMALL_BLOCK;
-  int64_t rows = s->blocks * s->cluster > 1 ? 1 : redc_power_of_two_down(block / s->threads);
-  int64_t least = s->layout == REDC_LAYOUT_COLUMN ? REDC_WARP_SIZE : 1;
-  while (rows > least && grid_for(p, rows) < enough)
+  bool stands_alone =
+      s->blocks * s->cluster > 1 || (p->problem.scans && s->threads > REDC_WARP_SIZE);
+  int64_t rows = stands_alone ? 1 : redc_power_of_two_down(block / s->threads);
+  int64_t least =
+      s->layout == REDC_LAYOUT_COLUMN ? REDC_WARP_SIZE : redc_max(REDC_WARP_SIZE / s->threads, 1);
+  while (rows > least &&
+         grid_for(p, rows) <
+             (is_plain && is_brief(p) ? 7 * p->target->multiprocessors / 8 : enough))
     rows /= 2;
   choose(&s->rows, rows);
 
@@ -61,7 +70,8 @@ static void choose_rows(planner *p) {
       is_in_one_warp && p->problem.length_bounded
           ? redc_power_of_two_down(
                 depth(p) / loads /
-                (p->problem.stores
+                (p->problem.scans && p->problem.element_bytes >= WORD_BYTES ? 4
+                 : p->problem.stores
                      ? redc_clamp(s->vector * p->problem.element_bytes / WORD_BYTES, 2, 4)
                  : s->threads < REDC_WARP_SIZE && s->layout != REDC_LAYOUT_PACKED ? 2
                                                                                   : 1))
@@ -73,18 +83,15 @@ static void choose_rows(planner *p) {
     because(p, "one row is too little to have in flight, so a team takes %d", s->batch);
 }
 
-// Rows a whole number of vectors apart have the same head. A team that takes such rows loads what
-// all rows share once, and that matters because those loads are not aligned.
-static void choose_parts(planner *p) {
+// A team that keeps its row has no loads in flight for most of its life, so it asks the cache for
+// a row that a later block will take.
+static void choose_prefetch(planner *p) {
   redc_schedule *s = p->schedule;
-  bool pays = s->peel && s->layout == REDC_LAYOUT_ROW && p->problem.shared_bytes &&
-              s->serial == 1 && s->blocks * s->cluster * s->batch == 1;
-  int64_t parts =
-      redc_round_up(redc_max(p->problem.rows / ROWS_PER_PART, threads_to_fill(p) / s->threads),
-                    (int64_t)s->vector * s->rows);
-  if (pays && p->problem.rows_bounded && !p->problem.batch_invariant &&
-      p->problem.rows >= 2 * parts)
-    choose(&s->parts, redc_min(parts, MAX_PARTS));
+  int64_t rows = p->target->multiprocessors * (int64_t)AHEAD_BYTES /
+                 (p->problem.length * p->problem.stream_bytes);
+  if (s->layout == REDC_LAYOUT_ROW && s->resident && !s->parts && !p->problem.scans &&
+      s->threads >= REDC_WARP_SIZE && p->problem.rows > 4 * rows)
+    choose(&s->ahead, rows);
 }
 
 // Left alone, ptxas saves registers by delaying loads, or spends so many that a block fewer fits.
@@ -106,11 +113,25 @@ static void choose_occupancy(planner *p) {
 static bool bypasses_cache(const planner *p) {
   const redc_problem *problem = &p->problem;
   const redc_schedule *s = p->schedule;
-  bool takes_lines = s->layout == REDC_LAYOUT_COLUMN ||
+  bool has_short_runs =
+      problem->column_run && (int64_t)problem->column_run * problem->element_bytes < LINE_BYTES;
+  bool takes_lines = (s->layout == REDC_LAYOUT_COLUMN && !has_short_runs) ||
                      (s->layout == REDC_LAYOUT_ROW && !s->strided &&
                       (trips(p) == 1 || s->threads * REDC_MAX_TILE_BYTES >= LINE_BYTES));
   return problem->sweeps == 1 && !problem->stores && !problem->shared_bytes && !problem->ordered &&
          takes_lines && s->vector * problem->element_bytes >= REDC_MAX_TILE_BYTES / 2;
+}
+
+// Results that are a large share of the traffic would only push each other out of the cache.
+static void choose_streams(planner *p) {
+  redc_schedule *s = p->schedule;
+  bool loads = bypasses_cache(p);
+  bool stores = p->problem.scans
+                    ? s->blocks > 1
+                    : loads && s->layout == REDC_LAYOUT_COLUMN &&
+                          p->problem.length <= MAX_STORED_SHARE && p->problem.rows >= MANY_ROWS;
+  choose(&s->stream, loads);
+  choose(&s->evict, stores);
 }
 
 // ---- The whole plan ----
@@ -165,9 +186,9 @@ static void apply_rules(const redc_problem *problem, const redc_target *target,
   }
   choose_rows(&p);
   describe(&p);
-  choose_parts(&p);
+  choose_prefetch(&p);
   choose_occupancy(&p);
-  choose(&schedule->stream, bypasses_cache(&p));
+  choose_streams(&p);
 }
 
 void redc_plan(const redc_problem *problem, const redc_target *target, redc_schedule *schedule,
@@ -203,6 +224,10 @@ bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *
 int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target) {
   int widest = redc_widest_vector(problem);
   int64_t parts = widest / redc_gcd(problem->rows, widest);
+  // Few rows cannot pay for many partial results, but may for loads of half the width.
+  if (problem->length < 64 * parts && problem->aligned * problem->element_bytes < WORD_BYTES)
+    return problem->length >= 7 * parts && problem->rows * problem->length >= 1 << 22 ? parts / 2
+                                                                                      : 1;
   // Wide enough that each group of columns has a block to itself.
   while (parts > 1 && 2 * parts * problem->rows * problem->element_bytes <=
                           (int64_t)target->multiprocessors * LINE_BYTES * 4)
@@ -212,24 +237,31 @@ int64_t redc_plan_widening(const redc_problem *problem, const redc_target *targe
 
 bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                     const redc_target *target, redc_schedule *schedule) {
-  int vector = redc_widest_vector(rows);
+  // Each column has accumulators, so a narrow vector lets a short row have more threads.
+  int vector =
+      (int)redc_min(rows->peelable ? redc_widest_vector(rows) : rows->aligned, RIDING_VECTOR);
+  if (rows->aligned * rows->element_bytes >= WORD_BYTES)
+    vector = (int)redc_min(vector, rows->aligned);
+  // Rows a whole number of vectors apart have one head, so a thread's columns stay the same.
+  int apart = vector > rows->aligned ? vector : 1;
   int64_t count = rows->length / vector;
-  if (rows->contiguous != REDC_LAYOUT_ROW || rows->aligned < vector || !rows->length_bounded ||
-      rows->scans || columns->contiguous != REDC_LAYOUT_COLUMN || count < REDC_WARP_SIZE)
+  if (rows->contiguous != REDC_LAYOUT_ROW || !rows->length_bounded || rows->scans ||
+      columns->contiguous != REDC_LAYOUT_COLUMN || count < REDC_WARP_SIZE)
     return false;
   // A thread's accumulators take as many registers as its loads in flight.
   int64_t least = redc_ceil_div(rows->length * columns->state_bytes, BYTES_IN_FLIGHT);
   int threads = redc_fit_team(count, redc_clamp(least, REDC_WARP_SIZE, SMALL_BLOCK),
                               redc_min(redc_max(least / 2, REDC_WARP_SIZE), MAX_TEAM), MAX_TEAM);
-  int per_multiprocessor = MAX_TEAM / threads, most = target->multiprocessors * per_multiprocessor,
-      parts = most;
+  int per_multiprocessor = MAX_TEAM / threads;
+  int most = target->multiprocessors * per_multiprocessor / apart * apart, parts = most;
   if (least > 2 * (int64_t)MAX_TEAM ||
       (rows->rows_bounded && rows->rows < (int64_t)ROWS_PER_PART * most))
     return false;
   // Parts that divide the rows need no mask.
-  while (!rows->is_open && rows->rows % parts && 8 * parts > 7 * most)
-    parts--;
-  *schedule = (redc_schedule){.threads = threads,
+  while (!rows->is_open && rows->rows % parts && 16 * (parts - apart) >= 15 * most)
+    parts -= apart;
+  *schedule = (redc_schedule){.vector = vector,
+                              .threads = threads,
                               .rows = 1,
                               .blocks = 1,
                               .cluster = 1,
@@ -238,6 +270,7 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                               .occupancy = per_multiprocessor};
   schedule->batch = (int)redc_clamp(
       2 * (int64_t)BYTES_IN_FLIGHT / (redc_ceil_div(count, threads) * vector * rows->stream_bytes),
-      1, 4);
+      per_multiprocessor * threads <= 3 * MAX_TEAM / 4 ? 2 : 1, 2);
+  schedule->ahead = schedule->batch;
   return true;
 }

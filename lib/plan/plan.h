@@ -31,6 +31,7 @@ typedef struct {
   int aligned;                 // elements in a load that is sure to be aligned
   bool peelable;               // skipping a head makes whole vectors aligned
   int interleaved_run;         // 0, or rows take turns in memory, this many elements each
+  int column_run;              // 0, or only so many columns are adjacent in memory
   int stored_bytes;            // of the widest element that a scan stores
   bool shiftable;              // starting a scan early would align its stores
   bool dense_rows;             // rows of one fixed length follow each other from an aligned address
@@ -51,11 +52,12 @@ typedef struct {
   int batch;   // rows that a team takes one after another
   int run;   // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
   int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
-  int ahead; // how many tiles ahead a scan prefetches
+  int ahead; // how far a team prefetches: in tiles of a scan, steps of `parts`, or else rows
   int resident;            // a redc_residence
   int stash;               // bytes of the row that each thread keeps in shared memory
   int occupancy;           // blocks that must fit on one multiprocessor
   int stream;              // 1 if streams bypass the first-level cache
+  int evict;               // 1 if wide stores do
   int serial, utilization; // what follows from the rest: see ir.h
 } redc_schedule;
 

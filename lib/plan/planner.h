@@ -6,9 +6,10 @@
 #include "support/numbers.h"
 
 enum {
-  FILLING_THREADS = 1024, // on one multiprocessor
-  BYTES_IN_FLIGHT = 64,   // for one thread
-  MAX_SMALL_STATE = 40,   // bytes of accumulators in one thread
+  FILLING_THREADS = 1024,      // on one multiprocessor
+  BYTES_IN_FLIGHT = 64,        // for one thread
+  SATURATING_BYTES = 64 << 10, // in flight on one multiprocessor
+  MAX_SMALL_STATE = 40,        // bytes of accumulators in one thread
   MAX_UNROLL = 8,
   RESIDENT_BYTES = 128, // of a row that one thread keeps in registers
   UNPACKED_VALUES = 32, // the most that it keeps as f32
@@ -18,13 +19,13 @@ enum {
   PORTABLE_CLUSTER = 8,
   MAX_RESIDENT_BLOCKS = 16,
   MAX_PARTIALS = 4096,
-  MIN_PEELED_BYTES = 64, // in shorter rows the ends outweigh the body
+  MIN_PEELED_BYTES = 64,  // of a row that is stored: in shorter ones the ends outweigh the body
+  MIN_PEELED_LENGTH = 14, // of one that is only read
   MIN_PEELED_VECTORS = 8,
   MAX_PACKED_BYTES = 48, // of rows, for one thread
   WARP_ROW_BYTES = 384,  // a shorter row gets part of a warp
   WORD_BYTES = 4,
-  ROWS_PER_PART = 8,
-  MAX_PARTS = 1 << 20,
+
   LINE_BYTES = 128,
   MANY_ROWS = 1 << 16, // what a batch-invariant plan assumes
 };
@@ -80,6 +81,27 @@ static inline int64_t threads_to_fill(const planner *p) {
 static inline int depth(const planner *p) {
   return (int)redc_clamp(BYTES_IN_FLIGHT / (p->schedule->vector * p->problem.stream_bytes), 1,
                          2 * (int64_t)MAX_UNROLL);
+}
+
+// The same for a thread that loops, with no other wave of blocks to cover its waits. Several fields
+// leave it no registers for more.
+static inline int64_t looping_depth(const planner *p) {
+  int64_t loads = has_narrow_loads(p) ? depth(p) : 2 * depth(p);
+  bool is_crowded = p->problem.fields > 1 && !has_large_state(p);
+  return is_crowded ? redc_min(loads, UNPACKED_VALUES / p->schedule->vector) : loads;
+}
+
+// Enough such threads to keep memory busy. More would only have more results to combine.
+static inline int64_t threads_to_saturate(const planner *p) {
+  int64_t each = redc_max(looping_depth(p), 1) * p->schedule->vector * p->problem.stream_bytes;
+  return redc_min(threads_to_fill(p),
+                  p->target->multiprocessors * redc_power_of_two_up(SATURATING_BYTES / each));
+}
+
+// One round of loads covers it, so what counts is how soon its results are combined.
+static inline bool is_brief(const planner *p) {
+  return (double)p->problem.rows * (double)p->problem.length * p->problem.stream_bytes <=
+         (double)p->target->multiprocessors * SATURATING_BYTES;
 }
 
 // Of one row, in trips of one thread.

@@ -10,6 +10,7 @@ enum {
   LIGHT_OCCUPANCY = 9, // where it needs few others
   BYTES_IN_FLIGHT = 128,
   MAX_UNROLL = 8,
+  MAX_POINTS = 32,   // in one trip: ptxas widens them all before it adds any
   COLUMN_UNROLL = 4, // each load may need a subscript too
   BLOCKS_PER_SM = 4,
   ROW_CHUNK = 8192,
@@ -23,7 +24,7 @@ static const redc_ragged_plan along_rows = {
     .least_rows = 1,
     .chunk = ROW_CHUNK,
     .long_row = 2 * ROW_CHUNK,
-    .chunks_per_block = 4,
+    .chunks_per_block = 8,
     .probes = 7,
     .bin_count = 5,
     .bins = {{32, 1}, {256, 8}, {1024, 32}, {(2 * ROW_CHUNK) - 1, BLOCK}, {INT64_MAX, BLOCK}},
@@ -41,10 +42,23 @@ static const redc_ragged_plan across_rows = {
     .bins = {{64, 1}, {(2 * COLUMN_CHUNK) - 1, 8}, {INT64_MAX, 16}},
 };
 
-redc_ragged_plan redc_plan_ragged(bool in_columns, const redc_target *target) {
+static void double_lengths(redc_ragged_plan *plan) {
+  plan->chunk *= 2;
+  plan->long_row *= 2;
+  plan->block_points *= 2;
+  for (int i = 0; i < plan->bin_count - 2; i++)
+    plan->bins[i].limit *= 2;
+  plan->bins[0].limit *= 2; // a second trip costs less than a team with so little to do
+  plan->bins[plan->bin_count - 2].limit = plan->long_row - 1;
+}
+
+redc_ragged_plan redc_plan_ragged(bool in_columns, int element_bytes, const redc_target *target) {
   redc_ragged_plan plan = in_columns ? across_rows : along_rows;
   plan.block = BLOCK;
   plan.block_points = 8192;
+  // Lengths along rows are given for 32-bit elements, and narrower ones take no longer to load.
+  if (!in_columns && element_bytes < 4)
+    double_lengths(&plan);
   plan.runs = 8;
   plan.least_blocks = BLOCKS_PER_SM * target->multiprocessors;
   return plan;
@@ -72,8 +86,9 @@ redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slot
     // A thread alone reads a line in several loads, and needs the cache to hold it.
     s.stream = has_one_load && s.threads > 1;
   }
-  s.unroll = (int)redc_clamp(BYTES_IN_FLIGHT / (s.vector * point_bytes), 1, MAX_UNROLL);
-  if (has_one_load && s.vector <= 4 && problem->fields <= 2)
-    s.occupancy = LIGHT_OCCUPANCY;
+  s.unroll = (int)redc_clamp(BYTES_IN_FLIGHT / (s.vector * point_bytes), 1,
+                             redc_min(MAX_UNROLL, MAX_POINTS / s.vector));
+  if (has_one_load && s.vector <= 8 && problem->fields <= 2)
+    s.occupancy = LIGHT_OCCUPANCY + (s.unroll < MAX_UNROLL);
   return s;
 }

@@ -29,7 +29,7 @@ typedef struct {
 } redc_ragged_plan;
 
 // With `in_columns`, adjacent rows are adjacent in memory, and go to adjacent threads.
-redc_ragged_plan redc_plan_ragged(bool in_columns, const redc_target *target);
+redc_ragged_plan redc_plan_ragged(bool in_columns, int element_bytes, const redc_target *target);
 
 // The complete schedule for the rows of one bin, which the problem describes.
 redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slots,

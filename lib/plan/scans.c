@@ -6,6 +6,7 @@ enum {
   HELD_BYTES = 128, // of a tile, in one thread
   TEAM = 256,
   LARGE_TEAM = 512,
+  VAST_TILES = 8192,
   MAX_BLOCKS = 65536,
   BUSY_THREADS = 512, // on one multiprocessor, if each holds that much
   // Unaligned rows that are shorter go without vectors, by the width of their elements.
@@ -75,7 +76,7 @@ static int64_t points_to_hold(scan_planner *p) {
     return held;
   choose(&s->resident, REDC_KEEP_PACKED);
   bool has_ends = problem->shiftable || problem->aligned < s->vector;
-  return has_ends ? held * 3 / 2 : HELD_BYTES / problem->stream_bytes;
+  return has_ends ? held : HELD_BYTES / problem->stream_bytes;
 }
 
 // A wide column's points are lines apart anyway, and a run of them saves shuffles.
@@ -94,46 +95,76 @@ static void choose_pieces(scan_planner *p) {
   p->pieces = redc_ceil_div(length + shift, (int64_t)s->run * (along_row ? s->vector : 1));
 }
 
+// Larger clusters than are portable pack badly, so they must all fit at once.
 static int64_t largest_cluster(const scan_planner *p) {
-  return p->problem->length_bounded ? redc_min(p->target->max_cluster, PORTABLE_CLUSTER) : 1;
+  int most = p->target->max_cluster;
+  bool fits =
+      p->schedule->layout == REDC_LAYOUT_ROW && p->teams * most * TEAM <= 2 * busy_threads(p);
+  return p->problem->length_bounded ? redc_min(most, fits ? most : PORTABLE_CLUSTER) : 1;
 }
 
 // For a row that one block holds: threads that are half full, and whose last stripe is not wasted.
 static int64_t threads_to_hold(const scan_planner *p) {
+  // Shuffles would cost a tiny row more than its loads.
+  int64_t bytes = p->problem->length * widest_element(p->problem);
+  if (bytes <= SECTOR_BYTES && (p->schedule->vector > 1 || bytes < 12) && p->pieces <= p->stripes)
+    return redc_max(redc_ceil_div(bytes, REDC_MAX_TILE_BYTES), 1);
   int64_t threads = redc_min(redc_ceil_div(p->pieces, redc_max(p->stripes / 2, 1)), TEAM);
   if (threads > REDC_WARP_SIZE)
     return redc_round_up(redc_ceil_div(p->pieces, redc_ceil_div(p->pieces, threads)),
                          REDC_WARP_SIZE);
   threads = redc_min(redc_power_of_two_up(p->pieces), REDC_WARP_SIZE);
-  while (threads > FEWEST_LANES && 3 * redc_round_up(p->pieces, threads) > 4 * p->pieces &&
+  while (threads > (p->pieces <= 12 ? FEWEST_LANES / 2 : FEWEST_LANES) &&
+         3 * redc_round_up(p->pieces, threads) > 4 * p->pieces &&
          threads / 2 * p->stripes >= p->pieces)
     threads /= 2;
   return threads;
 }
 
 static void choose_row_team(scan_planner *p) {
-  int64_t tiles = redc_ceil_div(p->pieces, p->stripes * TEAM), cluster = largest_cluster(p);
-  bool needs_large_teams =
-      p->teams * TEAM < busy_threads(p) && cluster > 1 && tiles > cluster && tiles <= 2 * cluster;
-  int64_t threads = needs_large_teams ? LARGE_TEAM : tiles > 1 ? TEAM : threads_to_hold(p);
+  const redc_problem *problem = p->problem;
+  int64_t tiles = redc_ceil_div(p->pieces, p->stripes * TEAM);
+  // Thousands of turns wait less for each other if each has a whole multiprocessor.
+  bool is_vast = p->teams == 1 && !problem->is_open && tiles >= VAST_TILES &&
+                 problem->state_bytes == 4 && problem->stream_bytes == 4;
+  int64_t threads = is_vast ? REDC_MAX_BLOCK : tiles > 1 ? TEAM : threads_to_hold(p);
   choose(&p->schedule->threads,
          redc_clamp(REDC_MAX_BLOCK / redc_power_of_two_up(p->schedule->rows), 1, threads));
 }
 
-// A block takes a strip one line wide. Unaligned strips share sectors, so there are fewer of them.
+// A block takes a strip one line wide. Strips that share sectors are wider, so that there are
+// fewer. Narrow elements have twice the results to post for a line, so their tiles are taller
+// instead.
+static int64_t strip_width(const scan_planner *p, bool shares_sectors) {
+  const redc_problem *problem = p->problem;
+  int64_t line =
+      redc_clamp(LINE_BYTES / (p->schedule->vector * problem->element_bytes), 1, REDC_WARP_SIZE);
+  if (shares_sectors)
+    return problem->aligned == 1 ? UNALIGNED_STRIP : UNALIGNED_STRIP / 2;
+  bool is_narrow = widest_element(problem) < 4 && !problem->is_open && p->teams >= 4 * line &&
+                   p->teams * REDC_WARP_SIZE < 4 * busy_threads(p);
+  return is_narrow ? line / 2 : line;
+}
+
 static void choose_column_team(scan_planner *p) {
+  const redc_problem *problem = p->problem;
   redc_schedule *s = p->schedule;
-  int bytes = s->vector * p->problem->element_bytes;
-  bool is_unaligned =
-      s->vector == 1 && p->problem->aligned == 1 && p->teams > REDC_WARP_SIZE && !s->cluster;
-  int64_t strip =
-      is_unaligned ? UNALIGNED_STRIP : redc_clamp(LINE_BYTES / bytes, 1, REDC_WARP_SIZE);
-  int64_t all = redc_power_of_two_up(p->teams),
+  bool is_odd = (s->vector == 1 && problem->aligned == 1) ||
+                (!problem->is_open && s->vector * widest_element(problem) <= 4 &&
+                 problem->rows * widest_element(problem) % SECTOR_BYTES);
+  bool shares_sectors = is_odd && p->teams > REDC_WARP_SIZE && !s->cluster;
+  int64_t all = redc_power_of_two_up(p->teams), strip = strip_width(p, shares_sectors),
           across = s->rows ? redc_power_of_two_up(s->rows) : redc_min(all, strip);
   int64_t wanted =
       redc_min(redc_ceil_div(busy_threads(p), p->teams), redc_ceil_div(p->pieces, p->stripes));
-  int64_t most = redc_clamp((is_unaligned ? LARGE_TEAM : TEAM) / across, 1,
-                            across > 1 ? REDC_WARP_SIZE : TEAM);
+  // A team's barriers keep the block's warps in step, so that shared sectors are written whole.
+  if (shares_sectors && wanted == 1 && p->pieces > p->stripes && !s->rows) {
+    wanted = 2;
+    across = LARGE_TEAM / 2;
+  }
+  bool is_large = shares_sectors || (widest_element(problem) < 4 && strip < REDC_WARP_SIZE);
+  int64_t most =
+      redc_clamp((is_large ? LARGE_TEAM : TEAM) / across, 1, across > 1 ? REDC_WARP_SIZE : TEAM);
   choose(&s->threads, redc_clamp(redc_power_of_two_up(wanted), 1, most));
   int64_t padded = redc_power_of_two_up(s->threads);
   int64_t rows = redc_max(redc_min(redc_min(TEAM / padded, all), REDC_WARP_SIZE), across);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { FEW_GROUPS = 4 }; // of columns
+
 // The fewest threads that could keep a row between sweeps, or 0 if a team cannot or need not.
 static int64_t threads_to_keep(const planner *p, int64_t per_block) {
   int64_t needed = redc_ceil_div(pieces(p), max_resident_trips(p));
@@ -29,11 +31,15 @@ int redc_fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) {
 
 // Threads for one row: each with a full set of loads in flight, or with fewer if the GPU has room.
 static int64_t wanted_threads(const planner *p) {
-  double loads_each = (double)teams(p) * (double)pieces(p) / (double)threads_to_fill(p);
+  double loads_each =
+      (double)teams(p) * (double)pieces(p) /
+      (double)(p->problem.sweeps == 1 ? threads_to_saturate(p) : threads_to_fill(p));
   // A row of open length may be half as long, and must keep enough in flight even then.
   bool may_be_half = p->problem.length_varies && p->problem.length_bounded && !p->problem.stores;
-  return redc_ceil_div(pieces(p),
-                       (int64_t)fmin(fmax(loads_each, 2), depth(p) * (may_be_half ? 2 : 1)));
+  return redc_ceil_div(
+      pieces(p),
+      (int64_t)fmin(fmax(loads_each, p->problem.fields > 1 && p->problem.sweeps == 1 ? 1 : 2),
+                    depth(p) * (may_be_half ? 2 : 1)));
 }
 
 static bool may_use_blocks(const redc_problem *problem) {
@@ -44,16 +50,15 @@ static bool may_use_blocks(const redc_problem *problem) {
 static void choose_spread(planner *p, int64_t groups, int64_t block) {
   redc_schedule *s = p->schedule;
   int64_t useful = redc_ceil_div(pieces(p), (int64_t)s->threads * depth(p)),
-          room = threads_to_fill(p) / block / groups;
+          wanted = threads_to_saturate(p) / block;
+  // Somewhat too few will do, and are better than a second wave.
+  int64_t room = redc_max(wanted / groups, redc_min(redc_ceil_div(7 * wanted, 8 * groups),
+                                                    threads_to_fill(p) / block / groups));
+
   int64_t blocks = redc_clamp(redc_min(room, useful), 1, MAX_PARTIALS);
-  // Each cluster must fit in one part of the GPU, so clusters cannot fill all of it at once.
-  int64_t cluster = redc_min(
-      redc_min(useful, redc_power_of_two_down(4 * threads_to_fill(p) / (5 * block * groups))),
-      PORTABLE_CLUSTER);
-  // A cluster combines sooner than the grid. That is worth half the blocks if the launch is brief,
-  // or if the last block would have many results to gather.
-  bool is_worth_it =
-      2 * cluster >= blocks - 1 && (blocks == useful || s->layout == REDC_LAYOUT_COLUMN);
+  int64_t cluster = redc_min(blocks, PORTABLE_CLUSTER);
+  // A cluster combines sooner than the grid. That is worth half the blocks if the launch is brief.
+  bool is_worth_it = cluster == blocks || (is_brief(p) && 2 * cluster >= blocks - 1);
   bool in_cluster = (p->problem.reduces || p->problem.scans) && p->target->max_cluster > 1 &&
                     (is_worth_it || !may_use_blocks(&p->problem));
   if (!s->blocks && !s->cluster) {
@@ -77,18 +82,24 @@ static void choose_cluster_to_keep(planner *p, int64_t needed, int64_t per_block
 }
 
 // Lanes that read one row side by side: enough to fill sectors, and a whole warp if the row is long
-// enough to pay for its shuffles.
+// enough to pay for its shuffles. Several fields make shuffles dearer, and stores need fuller
+// sectors.
 static int64_t narrowest_team(const planner *p, int64_t count) {
   const redc_problem *problem = &p->problem;
-  if (problem->stores && count < REDC_WARP_SIZE && !p->schedule->peel &&
-      p->schedule->layout == REDC_LAYOUT_ROW)
-    return redc_power_of_two_up((count + 1) / 2 + (count < MIN_PEELED_VECTORS ? count / 2 : 0));
-  int64_t lanes = row_bytes(problem) >= WARP_ROW_BYTES || problem->scans
-                      ? REDC_WARP_SIZE
-                      : redc_power_of_two_down(row_bytes(problem) / 24);
-  if (p->schedule->vector == redc_widest_vector(problem) && !p->schedule->peel)
-    lanes = redc_max(lanes, redc_gcd(count, REDC_WARP_SIZE));
-  return redc_min(lanes, redc_power_of_two_down(count));
+  const redc_schedule *s = p->schedule;
+  int64_t most = redc_power_of_two_down(count), cost = problem->fields > 1 ? 2 : 1;
+  if (problem->stores && count < REDC_WARP_SIZE && !s->peel && s->layout == REDC_LAYOUT_ROW)
+    return redc_max(redc_power_of_two_up(redc_ceil_div(count, s->vector > 1 ? 3 : 5)),
+                    redc_min(most, 4));
+  if (row_bytes(problem) >= WARP_ROW_BYTES * cost * cost || problem->scans)
+    return redc_min(REDC_WARP_SIZE, most);
+  int64_t lanes = row_bytes(problem) / 24;
+  if (s->peel)
+    lanes = redc_max(lanes, problem->stores ? redc_min(problem->length / (4 * cost), 8)
+                                            : redc_min(row_bytes(problem) / 15, 4));
+  else if (s->vector == redc_widest_vector(problem))
+    lanes = redc_max(lanes, redc_gcd(count, REDC_WARP_SIZE) / cost);
+  return redc_min(redc_power_of_two_down(redc_min(lanes, REDC_WARP_SIZE)), most);
 }
 
 // A row that registers alone cannot hold may fit with each thread's share of shared memory.
@@ -130,7 +141,10 @@ void redc_choose_row_team(planner *p) {
   // Combining several fields costs more, so such teams are smaller and make more trips.
   bool is_costly = (p->problem.fields > 1 || !p->problem.length_bounded) &&
                    teams(p) * SMALL_BLOCK >= threads_to_fill(p);
-  int64_t limit = is_costly ? SMALL_BLOCK : MAX_TEAM;
+  // So are those of a single wave, which then spreads evenly over the multiprocessors.
+  bool is_one_wave =
+      p->problem.sweeps == 1 && !is_brief(p) && teams(p) * SMALL_BLOCK <= threads_to_fill(p);
+  int64_t limit = is_costly || is_one_wave ? SMALL_BLOCK : MAX_TEAM;
   most = redc_max(redc_min(most, least > limit ? redc_power_of_two_up(least) : limit), 1);
   choose(&s->threads,
          redc_fit_team(count,
@@ -139,28 +153,42 @@ void redc_choose_row_team(planner *p) {
   choose_spread(p, teams(p), redc_max(s->threads, REDC_WARP_SIZE));
 }
 
+// A block takes a strip of columns one cache line wide. It takes more where strips would straddle
+// lines, or where a second strip would be only partly there.
+static int64_t teams_across(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  const redc_problem *problem = &p->problem;
+  int bytes = (s->strided ? problem->interleaved_run : s->vector) * problem->element_bytes;
+  int64_t line = redc_clamp(redc_power_of_two_up(LINE_BYTES / bytes), 1, REDC_WARP_SIZE);
+  if (!problem->rows_bounded)
+    return line;
+  int64_t all = redc_power_of_two_up(redc_ceil_div(problem->most_rows, s->strided ? 1 : s->vector));
+  bool is_plain = !s->strided && !problem->is_open && !problem->rereads;
+  if (is_plain && all > REDC_WARP_SIZE * FEW_GROUPS &&
+      problem->rows * problem->element_bytes % LINE_BYTES)
+    return REDC_WARP_SIZE;
+  return redc_min(all, is_plain && all == 2 * line ? REDC_WARP_SIZE : line);
+}
+
 void redc_choose_column_team(planner *p) {
   redc_schedule *s = p->schedule;
-  int64_t wanted =
-      redc_clamp(redc_min(threads_to_fill(p) / teams(p), wanted_threads(p)), 1, INT32_MAX);
-  int64_t line = redc_clamp(
-      redc_power_of_two_up(LINE_BYTES / ((s->strided ? p->problem.interleaved_run : s->vector) *
-                                         p->problem.element_bytes)),
-      1, REDC_WARP_SIZE);
+  int64_t wanted = redc_clamp(redc_min(redc_min(7 * threads_to_saturate(p) / 4,
+                                                threads_to_fill(p) * (has_large_state(p) ? 1 : 2)) /
+                                           teams(p),
+                                       wanted_threads(p)),
+                              1, INT32_MAX);
   bool is_free = !s->threads;
-  int64_t widest = p->problem.rows_bounded
-                       ? redc_ceil_div(p->problem.most_rows, s->strided ? 1 : s->vector)
-                       : line;
-  int64_t across = s->rows ? s->rows : redc_min(redc_power_of_two_up(widest), line);
+  int64_t across = s->rows ? s->rows : teams_across(p);
   int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1);
   // Blocks of a cluster exchange every column's fields, so such clusters are kept small.
   int64_t keepers = threads_to_keep(p, s->strided ? most / 2 : most / 4);
   choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_max(most / 2, 1));
   int64_t least = redc_power_of_two_up(redc_ceil_div(keepers, redc_max(s->cluster, 1)));
-  choose(&s->threads, redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted),
-                                                   has_narrow_loads(p) ? most : most / 2),
-                                          least),
-                                 1, most));
+  // Small blocks spread evenly, but the last of many would have too many results to gather.
+  bool is_gathering = redc_ceil_div(teams(p), across) <= FEW_GROUPS || is_brief(p);
+  int64_t tallest = has_narrow_loads(p) ? most : is_gathering || s->strided ? most / 2 : most / 4;
+  choose(&s->threads,
+         redc_clamp(redc_max(redc_min(redc_power_of_two_down(wanted), tallest), least), 1, most));
   // A trip of whole runs moves every thread by the same distance.
   int in_run = s->strided ? p->problem.interleaved_run / s->vector : 0;
   if (is_free && in_run && s->threads > in_run)

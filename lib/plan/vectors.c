@@ -1,6 +1,8 @@
 // The rules for a layout and its vector: the widest loads that the data is sure to allow.
 #include "plan/planner.h"
 
+enum { FEW_ROWS = 32 };
+
 // The widest vector with which adjacent threads still share cache lines, and at least a word.
 static int packed_vector(const redc_problem *problem) {
   int vector = redc_widest_vector(problem);
@@ -17,7 +19,31 @@ bool redc_packs_rows(const planner *p) {
   bool is_free = s->threads <= 1 && s->blocks <= 1 && s->cluster <= 1 &&
                  !problem->batch_invariant && s->vector != 1;
   return is_free && problem->dense_rows && !problem->stores &&
-         problem->aligned < packed_vector(problem) && row_bytes(problem) < MIN_PEELED_BYTES;
+         problem->aligned < packed_vector(problem) && row_bytes(problem) < MIN_PEELED_BYTES &&
+         problem->length < MIN_PEELED_LENGTH;
+}
+
+// For a run that is not always aligned; 0 if it is too short to peel.
+static int64_t peeled_vector(const redc_problem *problem, bool along_row, int widest) {
+  int64_t run = along_row ? problem->length : problem->rows;
+  int64_t vector = redc_power_of_two_down(run / MIN_PEELED_VECTORS);
+  if (along_row && !problem->stores && run >= MIN_PEELED_LENGTH)
+    vector = redc_max(vector, 4);
+  else if (run * problem->element_bytes < MIN_PEELED_BYTES)
+    return 0;
+  // What all rows share is then loaded singly, and a warp's such loads span its vectors.
+  if (along_row && problem->shared_bytes)
+    vector = redc_min(vector, redc_max(widest / 2, 1));
+  return redc_min(widest, redc_max(problem->aligned, vector));
+}
+
+// One narrow column of a few rows is too little for a thread, even if several take a load each.
+static bool has_few_odd_rows(const planner *p) {
+  const redc_problem *problem = &p->problem;
+  return p->schedule->layout == REDC_LAYOUT_COLUMN && problem->reduces && !problem->is_open &&
+         !problem->batch_invariant && !problem->column_run && problem->fields == 1 &&
+         problem->aligned * problem->element_bytes < WORD_BYTES &&
+         problem->length <= FEW_ROWS && problem->rows >= 4 * MANY_ROWS;
 }
 
 static void choose_vector(planner *p) {
@@ -26,15 +52,20 @@ static void choose_vector(planner *p) {
   int widest = redc_widest_vector(problem);
   bool along_row = s->layout == REDC_LAYOUT_ROW, contiguous = s->layout == problem->contiguous;
   bool may_peel = contiguous && problem->peelable && !problem->batch_invariant;
-  int64_t run = along_row ? problem->length : problem->rows;
   if (!along_row && problem->state_bytes * widest > 2 * MAX_SMALL_STATE && widest > 2)
     widest /= 2; // each column has accumulators of its own
+  int64_t whole_column = problem->length * widest * problem->stream_bytes;
+  if (!along_row && problem->reduces && !problem->is_open && whole_column > BYTES_IN_FLIGHT &&
+      whole_column <= 2 * BYTES_IN_FLIGHT &&
+      widest * problem->element_bytes == REDC_MAX_TILE_BYTES && widest > 1 &&
+      problem->rows >= MANY_ROWS && !problem->batch_invariant)
+    widest /= 2; // a thread then loads its columns at once, in half the registers
   if (s->layout == REDC_LAYOUT_PACKED)
     choose(&s->vector, packed_vector(problem));
-  else if (may_peel && run * problem->element_bytes >= MIN_PEELED_BYTES)
-    choose(&s->vector,
-           redc_min(widest,
-                    redc_max(problem->aligned, redc_power_of_two_down(run / MIN_PEELED_VECTORS))));
+  else if (may_peel)
+    choose(&s->vector, peeled_vector(problem, along_row, widest));
+  else if (contiguous && has_few_odd_rows(p))
+    choose(&s->vector, 4);
   choose(&s->vector, contiguous ? redc_min(problem->aligned, widest) : 1);
   choose(&s->peel, may_peel && s->vector > problem->aligned);
   if (s->peel)

@@ -65,8 +65,13 @@ class Runner:
                 self.versions.add(card[1])
             if line.startswith("bench: "):
                 fields = dict(re.findall(r"(\w+)=(\S+)", line))
-                counts = (int(fields[key]) for key in ("launches", "registers", "local_bytes"))
-                timing = Timing(float(fields["us"]), float(fields["ceiling_us"]), *counts)
+                timing = Timing(
+                    float(fields["us"]),
+                    float(fields["ceiling_us"]),
+                    int(fields["launches"]),
+                    int(fields["registers"]),
+                    int(fields["local_bytes"]),
+                )
             elif timing and (tuned := re.match(r"tune: .* default_us=(\S+) best_us=(\S+)", line)):
                 timing = replace(timing, tuning_gain=float(tuned[1]) / float(tuned[2]))
             elif timing and (winner := re.match(r"schedule { (.*) }", line)):
