@@ -6,7 +6,8 @@ execute_process(
 cmake_path(GET sanitizer_runtime PARENT_PATH runtime_directory)
 set(link_flags -fsanitize=${REDC_SANITIZE} -shared-libasan -Wl,-rpath,${runtime_directory})
 list(JOIN link_flags " " sanitizer_flags)
-string(APPEND sanitizer_flags " -Wno-unused-command-line-argument")
+# The tests' mock drivers give one function many signatures.
+string(APPEND sanitizer_flags " -fno-sanitize=function -Wno-unused-command-line-argument")
 
 add_compile_definitions(REDC_SANITIZE)
 add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=${REDC_SANITIZE}

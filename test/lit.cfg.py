@@ -26,6 +26,7 @@ config.test_exec_root = str(build / "test")
 
 path = [build / "bin", config.llvm_tools_dir, root / ".venv/bin", os.environ["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, path))
+config.environment["CC"] = config.c_compiler
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 if "CUDA_VISIBLE_DEVICES" in os.environ:
     config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
@@ -48,7 +49,6 @@ if shutil.which("ptxas"):
 preload = ""
 if config.sanitizer_runtime:
     config.available_features.add("sanitizers")
-    config.environment["CC"] = config.c_compiler
     config.environment["CFLAGS"] = config.sanitizer_flags
     config.environment["ASAN_OPTIONS"] = "abort_on_error=1"
     config.environment["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"

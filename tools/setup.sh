@@ -61,11 +61,11 @@ build() {
   cmake --build build
 }
 
-# configure_sanitized FOLDER SANITIZERS
+# configure_sanitized FOLDER SANITIZERS [CMake's arguments]
 configure_sanitized() {
   install_llvm_packages clang-22 libclang-rt-22-dev llvm-22
-  CC=${LLVM_DIR:+$LLVM_DIR/../../../bin/}clang-22 configure "$1" -DREDC_SANITIZE="$2" \
-    -DCMAKE_BUILD_TYPE=None -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+  CC=${LLVM_DIR:+$LLVM_DIR/../../../bin/}clang-22 \
+    configure "$1" -DREDC_SANITIZE="$2" -DCMAKE_BUILD_TYPE=None "${@:3}"
 }
 
 # Puts lit, the Python linters and NumPy on the path.

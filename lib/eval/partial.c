@@ -19,7 +19,8 @@ static inline redc_partial one_term(redc_estimate x) {
   if (!isfinite(x.real))
     return (redc_partial){1, x, .sum = {.special = x.real}};
   double half = x.real / 2, positive = fabs(half) + half, negative = fabs(half) - half; // no branch
-  return (redc_partial){1, x, .sum = {0, positive, negative, x.real * x.real, grain_of(x.real)}};
+  return (redc_partial){1, x,
+                        .sum = {0, positive, negative, x.real * x.real, .grain = grain_of(x.real)}};
 }
 
 static inline void merge_sums(redc_partial *a, const redc_partial *b) {

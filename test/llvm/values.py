@@ -1,7 +1,7 @@
 # Every arithmetic op gives the right values: the emitter's LLVM IR for sm_80 is compiled for this
 # machine and compared with Python and NumPy. That checks the emitter's logic with no GPU, but not
 # the GPU's own instructions.
-# RUN: %python %s %cc %t | FileCheck %s
+# RUN: %python %s "$CC" %t | FileCheck %s
 # CHECK: {{[1-9][0-9]+}} kernels agree
 import ctypes
 import itertools

@@ -6,7 +6,7 @@ examples=$(realpath "$(dirname "$0")/../../../examples/embed")
 rm -rf "$3" && mkdir -p "$3" && cd "$3"
 cmake --install "$1" --prefix prefix > /dev/null
 cmake -G Ninja -S "$examples" -B hosts -DCMAKE_PREFIX_PATH="$PWD/prefix" -DLLVM_DIR="$2" \
-  -DCMAKE_C_FLAGS="-Wall -Wextra -Werror" --log-level=ERROR
+  -DCMAKE_C_FLAGS="${CFLAGS:-} -Wall -Wextra -Werror" --log-level=ERROR
 cmake --build hosts
 
 hosts/whole_kernel > squares.ptx

@@ -20,5 +20,5 @@ grep -q '3 \* x' client/redc_kernels/twice.h
 
 export PKG_CONFIG_PATH=$(echo "$prefix"/lib*/pkgconfig)
 "$(pkg-config --variable=redc redc)" twice.red -o twice.ptx
-cc project/with_runtime.c $(pkg-config --cflags --libs redc) "$mock/libcuda.so.1" -o plain
+"$CC" ${CFLAGS:-} project/with_runtime.c $(pkg-config --cflags --libs redc) "$mock/libcuda.so.1" -o plain
 [ "$(LD_LIBRARY_PATH=$mock:$(pkg-config --variable=libdir redc) ./plain)" = "2 4 6" ]

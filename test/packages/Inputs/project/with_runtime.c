@@ -24,5 +24,6 @@ int main(void) {
                           0, NULL, &error))
     return puts(error.message);
   printf("%g %g %g\n", x[0], x[1], x[2]);
+  redc_runtime_unload(module);
   return 0;
 }
