@@ -17,20 +17,30 @@ check() {
   fi
 }
 
-# Adds up the lines of lit's summary that match.
+# Adds up the lines of a log of lit's that match.
 tally() {
-  awk -F : "/^  ($1) *: +[0-9]+ [(]/ { count += \$2 } END { print count + 0 }" build/lit.log
+  awk -F : "/^  ($2) *: +[0-9]+ [(]/ { count += \$2 } END { print count + 0 }" "$1"
 }
 
+# run_tests BUILD [lit's arguments]
 run_tests() {
-  local status=0 failures
-  lit --succinct --verbose --no-progress-bar --show-unsupported build/test 2>&1 |
-    tee build/lit.log || status=1
-  failures=$(tally 'Failed|Unresolved|Timed Out|Unexpectedly Passed')
-  passed=$((passed + $(tally Passed)))
-  skipped=$((skipped + $(tally 'Unsupported|Skipped|Expectedly Failed')))
+  local log=$1/lit.log status=0 failures
+  lit --succinct --verbose --no-progress-bar --show-unsupported "$1/test" "${@:2}" 2>&1 |
+    tee "$log" || status=1
+  failures=$(tally "$log" 'Failed|Unresolved|Timed Out|Unexpectedly Passed')
+  passed=$((passed + $(tally "$log" Passed)))
+  skipped=$((skipped + $(tally "$log" 'Unsupported|Skipped|Expectedly Failed')))
   failed=$((failed + (failures > 0 ? failures : status)))
-  command -v ptxas > /dev/null || echo "ptxas is not installed, so it has checked no PTX."
+}
+
+# All but the slowest. tools/sanitize.sh runs those too.
+run_sanitized_tests() {
+  local folders='invariants|packages|programs'
+  local tests='every_shape|shared_memory.py|tuned_rows|tolerances|scans/verify'
+  configure_sanitized build-sanitize address,undefined -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+  cmake --build build-sanitize
+  echo "With AddressSanitizer and UndefinedBehaviorSanitizer:"
+  run_tests build-sanitize --filter-out ":: ($folders)/|$tests"
 }
 
 # The arguments are find's.
@@ -46,7 +56,7 @@ check_format() {
 # Assertions are on, to tell the analyzer what holds.
 check_tidy() {
   sources -name '*.c' | xargs -0 -n 4 -P "$(nproc)" "clang-tidy$suffix" --quiet -p build \
-    --extra-arg={-UNDEBUG,-I"$PWD",-I"$PWD/lib",-I"$PWD/include"} \
+    --extra-arg={-UNDEBUG,-I"$PWD",-I"$PWD/lib",-I"$PWD/include",-I"$PWD/tools"} \
     --extra-arg=-isystem"$("llvm-config$suffix" --includedir)"
 }
 
@@ -57,7 +67,9 @@ build -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 PATH=${LLVM_DIR:+$LLVM_DIR/../../../bin:}$PATH
 suffix=$(command -v clang-tidy-22 > /dev/null && echo -22 || true)
 
-run_tests
+run_tests build
+command -v ptxas > /dev/null || echo "ptxas is not installed, so it has checked no PTX."
+run_sanitized_tests
 check clang-format check_format
 check clang-tidy check_tidy
 check "ruff check" ruff check --quiet

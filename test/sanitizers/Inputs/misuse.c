@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 int main(int argc, char **argv) {
+  (void)argc;
   redc_arena *arena = redc_arena_create();
   size_t bytes = strtoul(argv[1], NULL, 10);
   redc_allocate(arena, bytes);
