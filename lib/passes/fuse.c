@@ -216,18 +216,19 @@ static void move_guest(fusion *f) {
 
 // ---- Choosing the host ----
 
-static bool reads_from(redc_module *module, const redc_op *reader, const redc_op *writer) {
-  redc_table written = redc_written_buffers(module, writer);
-  return redc_uses_any(reader, &written);
+static bool writes_any(const redc_op *nest, const redc_table *buffers) {
+  REDC_WALK (op, nest->regions[0])
+    if (redc_writes_memory(op) && redc_get(buffers, redc_operand(op, 0)))
+      return true;
+  return false;
 }
 
-static int count_in_both(const fusion *f, redc_opcode code) {
-  return redc_count_ops(f->host, code) + redc_count_ops(f->guest, code);
-}
-
-static bool is_too_large(const fusion *f) {
-  return count_in_both(f, REDC_OP_COUNT) > MAX_FUSED_OPS ||
-         count_in_both(f, REDC_OP_REDUCE) + count_in_both(f, REDC_OP_PREFIX) > MAX_FUSED_REDUCTIONS;
+static bool have_room(const redc_op *host, const redc_op *guest) {
+  int reductions = redc_count_ops(host, REDC_OP_REDUCE) + redc_count_ops(host, REDC_OP_PREFIX) +
+                   redc_count_ops(guest, REDC_OP_REDUCE) + redc_count_ops(guest, REDC_OP_PREFIX);
+  return reductions <= MAX_FUSED_REDUCTIONS &&
+         redc_count_ops(host, REDC_OP_COUNT) + redc_count_ops(guest, REDC_OP_COUNT) <=
+             MAX_FUSED_OPS;
 }
 
 static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op *guest,
@@ -242,11 +243,6 @@ static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op 
                                                      : "their schedules differ");
     return false;
   }
-  if (is_too_large(&f)) {
-    if (f.depends && !is_retry)
-      redc_explain(pass, guest, "not fused with %s: the launch would be too large", host->name);
-    return false;
-  }
   redc_explain(pass, guest, "fused with %s: %s", host->name,
                f.depends ? "it reads that at its own kept indices" : "they read the same rows");
   redc_unprotect_inputs(pass);
@@ -258,16 +254,23 @@ static bool try_host(redc_pass *pass, redc_facts *facts, redc_op *host, redc_op 
 // go to any later one, up to `latest`.
 static redc_op *find_host(redc_pass *pass, redc_facts *facts, redc_op *guest, redc_op *latest,
                           bool is_retry) {
+  redc_table inputs = redc_table_in(pass->module);
+  redc_add_inputs(&inputs, guest);
   redc_op *earliest = latest;
   int hosts = 0;
   while (earliest && earliest->previous && earliest->code != REDC_OP_LAUNCH &&
          ++hosts < MAX_HOSTS_TRIED &&
-         (earliest->code != REDC_OP_NEST || earliest == guest ||
-          !reads_from(pass->module, guest, earliest)))
+         (earliest->code != REDC_OP_NEST || earliest == guest || !writes_any(earliest, &inputs)))
     earliest = earliest->previous;
-  for (redc_op *host = earliest; host && host != latest->next; host = host->next)
-    if (host->code == REDC_OP_NEST && host != guest && try_host(pass, facts, host, guest, is_retry))
+  for (redc_op *host = earliest; host && host != latest->next; host = host->next) {
+    if (host->code != REDC_OP_NEST || host == guest)
+      continue;
+    bool fits = have_room(host, guest);
+    if (fits && try_host(pass, facts, host, guest, is_retry))
       return host;
+    if (!fits && !is_retry && writes_any(host, &inputs))
+      redc_explain(pass, guest, "not fused with %s: the launch would be too large", host->name);
+  }
   return NULL;
 }
 

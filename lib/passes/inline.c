@@ -14,8 +14,9 @@ enum { MAX_COPIED_OPS = 500, MAX_GENERATIONS = 12 };
 
 typedef struct {
   redc_op *write;
-  int generation;  // the longest chain of its sources that other statements hold copies of
-  bool has_copies; // in a statement that will not itself be inlined
+  int generation;     // the longest chain of its sources that other statements hold copies of
+  bool has_copies;    // in a statement that will not itself be inlined
+  redc_op *only_read; // of a temporary that is read in one place
 } definition;
 
 // The write that ends a nest with no sweep, if it is the only one and covers its buffer in order.
@@ -33,20 +34,32 @@ static bool reads(const redc_op *op, const redc_op *write) {
   return op->code == REDC_OP_READ && redc_operand(op, 0) == redc_operand(write, 0);
 }
 
-static redc_values copy_producer(void *context, redc_builder *b, redc_op *read) {
-  const redc_op *write = context, *producer = redc_parent_op(write);
+static redc_value *move_producer(redc_builder *b, const redc_table *mapping, redc_op *write) {
+  redc_op *producer = redc_parent_op(write);
+  redc_substitute(mapping, write->parent);
+  while (write->parent->first != write)
+    redc_move_before(b, write->parent->first);
+  redc_remove(producer);
+  return redc_operand(write, 1);
+}
+
+static redc_values replace_read(void *context, redc_builder *b, redc_op *read) {
+  const definition *source = context;
+  const redc_op *producer = redc_parent_op(source->write);
   redc_values result = {0};
-  if (!reads(read, write))
+  if (!reads(read, source->write))
     return result;
   redc_table mapping = redc_table_in(b->module);
   redc_map_all(&mapping, redc_indices(producer), redc_subscripts(read));
-  redc_value *value = redc_recompute(b, &mapping, producer, redc_operand(write, 1));
+  redc_value *value = read == source->only_read
+                          ? move_producer(b, &mapping, source->write)
+                          : redc_recompute(b, &mapping, producer, redc_operand(source->write, 1));
   redc_value *zero = redc_constant(b->module, value->type.element, 0);
   REDC_PUSH(b->module->arena, result, redc_select(b, redc_in_bounds(b, read), value, zero));
   return result;
 }
 
-static bool inline_into(redc_pass *pass, const definition *source, redc_op *consumer) {
+static bool inline_into(redc_pass *pass, definition *source, redc_op *consumer) {
   int count = 0;
   REDC_WALK (op, consumer->regions[0])
     count += reads(op, source->write);
@@ -59,36 +72,52 @@ static bool inline_into(redc_pass *pass, const definition *source, redc_op *cons
     return false;
   }
   redc_unprotect_inputs(pass);
-  redc_replace_each(pass->module, consumer, REDC_OP_READ, copy_producer, source->write);
+  redc_replace_each(pass->module, consumer, REDC_OP_READ, replace_read, source);
   redc_simplify_inside(pass->module, consumer);
   return true;
 }
 
-// `definitions` is keyed by buffer, and holds the statements so far.
-static void inline_sources(redc_pass *pass, redc_table *definitions, redc_op *nest) {
+// `definitions` is keyed by buffer, and holds the statements so far. Gives the nest's generation.
+static int inline_sources(redc_pass *pass, const redc_table *definitions, redc_op *nest) {
   redc_values buffers = {0};
   REDC_WALK (op, nest->regions[0])
     if (op->code == REDC_OP_READ && redc_get(definitions, redc_operand(op, 0)) &&
         redc_position(buffers, redc_operand(op, 0)) < 0)
       REDC_PUSH(pass->module->arena, buffers, redc_operand(op, 0));
-  definition own = {0};
+  int generation = 0;
   for (int i = 0; i < buffers.count; i++) {
     definition *source = redc_get(definitions, buffers.items[i]);
     if (!inline_into(pass, source, nest))
       continue;
-    own.generation = (int)redc_max(own.generation, source->generation + source->has_copies);
+    generation = (int)redc_max(generation, source->generation + source->has_copies);
     source->has_copies |= !elementwise_write(nest);
   }
-  own.write = elementwise_write(nest);
-  if (own.write)
-    redc_set(definitions, redc_operand(own.write, 0),
-             redc_duplicate(pass->module->arena, &own, sizeof own));
+  return generation;
+}
+
+// From each temporary to its only read, or to the variant if it has several.
+static redc_table find_only_reads(redc_module *module, redc_op *variant) {
+  redc_table readers = redc_table_in(module);
+  REDC_WALK (op, variant->regions[0])
+    if (redc_reads_memory(op) && redc_defined_by(redc_operand(op, 0), REDC_OP_TEMPORARY))
+      redc_set(&readers, redc_operand(op, 0),
+               redc_get(&readers, redc_operand(op, 0)) ? variant : op);
+  return readers;
 }
 
 void redc_inline(redc_pass *pass, redc_op *variant) {
   redc_table definitions = redc_table_in(pass->module);
-  REDC_EACH_OP (nest, variant->regions[0])
-    if (nest->code == REDC_OP_NEST)
-      inline_sources(pass, &definitions, nest);
+  redc_table only_reads = find_only_reads(pass->module, variant);
+  REDC_EACH_OP (nest, variant->regions[0]) {
+    if (nest->code != REDC_OP_NEST)
+      continue;
+    definition own = {.generation = inline_sources(pass, &definitions, nest)};
+    own.write = elementwise_write(nest);
+    if (!own.write)
+      continue;
+    redc_value *buffer = redc_operand(own.write, 0);
+    own.only_read = redc_get(&only_reads, buffer);
+    redc_set(&definitions, buffer, redc_duplicate(pass->module->arena, &own, sizeof own));
+  }
   redc_drop_unread_temporaries(pass->module, variant);
 }
