@@ -5,9 +5,11 @@ import select
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from trials import Outcome, Settings, Trial
 
@@ -19,9 +21,10 @@ class Batch:
     """One redc-run process."""
 
     def __init__(self, settings: Settings, trials: list[Trial]) -> None:
-        self.path = settings.folder / f"batch-{os.getpid()}"
-        self.path.write_text("".join(f"{trial.batch_line()}\n" for trial in trials))
-        command = [str(settings.bin / "redc-run"), "--batch", str(self.path)]
+        self.folder = Path(tempfile.mkdtemp(prefix="batch-", dir=settings.folder))
+        path = self.folder / "lines"
+        path.write_text("".join(f"{trial.batch_line()}\n" for trial in trials))
+        command = [str(settings.bin / "redc-run"), "--batch", str(path)]
         if settings.sanitizer:
             tool = ["--tool", settings.sanitizer, f"--error-exitcode={SANITIZER_STATUS}"]
             command = ["compute-sanitizer", *tool, *command]
@@ -30,8 +33,9 @@ class Batch:
             command,
             stdout=theirs,
             stderr=theirs,
-            # These kernels never run again, and would push useful ones out of the driver's cache.
-            env={**os.environ, "CUDA_CACHE_DISABLE": "1"},
+            # A kernel is loaded for each set of inputs, so the driver should cache it; but not where
+            # it would push out useful ones.
+            env={**os.environ, "CUDA_CACHE_PATH": str(self.folder)},
             start_new_session=True,
         )
         os.close(theirs)
@@ -62,7 +66,7 @@ class Batch:
                 os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         os.close(self.pipe)
-        self.path.unlink()
+        shutil.rmtree(self.folder)
 
 
 def emitter_fault(trial: Trial) -> str:
