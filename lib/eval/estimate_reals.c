@@ -82,6 +82,8 @@ static redc_estimate divide_whole(setting in, bool wants_rest, redc_estimate a, 
     whole -= 1;
   }
   double result = wants_rest ? rest : whole;
+  if (result == 0)
+    result = copysign(0, wants_rest ? b.real : a.real / b.real);
   if (!isfinite(result) || may_be_zero(b) || isinf(a.error))
     return certain_unless(may_be_zero(a) || may_be_zero(b), result);
   double margin = a.error + (fabs(whole) + 1) * b.error, error = wants_rest ? margin : 0;

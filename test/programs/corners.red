@@ -99,3 +99,12 @@ kernel nested_scans(x: i32[N], offsets: i32[4]) -> (y: i64[N], z: i64[3]) {
   y[j]         = sum(x[k] - max(x[l] for l >= k) for k < j)
   z[s in 0..3] = max(x[j] + sum(x[k] for k < j) for j in offsets[s]..offsets[s + 1])
 }
+
+# A remainder of zero has the divisor's sign, and a quotient of zero that of the true quotient.
+# RUN: redc-run %s --device sim --kernel zero_signs --in x=-2 --print | FileCheck %s --check-prefix=SIGNS
+# SIGNS: rest = inf
+# SIGNS: whole = inf
+kernel zero_signs(x: f32[]) -> (rest: f32, whole: f32) {
+  rest  = 1 / (x % 2)
+  whole = 1 / (x // -4)
+}

@@ -33,8 +33,8 @@ class Batch:
             command,
             stdout=theirs,
             stderr=theirs,
-            # A kernel is loaded for each set of inputs, so the driver should cache it; but not where
-            # it would push out useful ones.
+            # A kernel is loaded for each set of inputs, so the driver should cache it; but not
+            # where it would push out useful ones.
             env={**os.environ, "CUDA_CACHE_PATH": str(self.folder)},
             start_new_session=True,
         )
