@@ -37,7 +37,7 @@ static bool stands_in(const redc_value *value, const redc_region *region) {
   return (value->op ? value->op->parent : value->region) == region;
 }
 
-// A sweep's loads carry their own bounds checks, but a `for` may be all that guards a load.
+// A load can take a sweep's bounds with it, but a `for` may be all that guards it.
 static bool may_leave(simplifier *s, const redc_op *op) {
   const redc_op *loop = redc_parent_op(op);
   if (!loop || (!redc_is_sweep(loop) && loop->code != REDC_OP_FOR))
@@ -50,9 +50,27 @@ static bool may_leave(simplifier *s, const redc_op *op) {
              redc_range_of(&s->facts, redc_operand(loop, 1)).low;
 }
 
+static redc_value *settled_before(simplifier *s, redc_op *place, redc_opcode code, redc_value *left,
+                                  redc_value *right);
+
+// A load's mask may have been proved from the ranges of indices that its offset no longer uses.
+static void mask_if_empty(simplifier *s, redc_op *load, redc_op *sweep) {
+  redc_values indices = sweep->regions[0]->arguments;
+  for (int i = 0; i < indices.count; i++) {
+    redc_value *begin = NULL, *end = NULL, **mask = &load->operands.items[2];
+    redc_index_bounds(indices.items[i], &begin, &end);
+    begin = begin ? begin : redc_constant(s->module, REDC_I64, 0);
+    if (redc_range_of(&s->facts, begin).high >= redc_range_of(&s->facts, end).low)
+      *mask = settled_before(s, sweep, REDC_OP_AND, *mask,
+                             settled_before(s, sweep, REDC_OP_LT, begin, end));
+  }
+}
+
 static void leave_loops(simplifier *s, redc_op *op) {
   while (may_leave(s, op)) {
     redc_op *loop = redc_parent_op(op);
+    if (op->code == REDC_OP_LOAD && redc_is_sweep(loop))
+      mask_if_empty(s, op, loop);
     redc_remove(op);
     redc_insert(loop->parent, loop, op);
   }
@@ -116,13 +134,18 @@ static redc_op *settle(simplifier *s, redc_op *op) {
   return twin ? twin : op;
 }
 
+static redc_value *settled_before(simplifier *s, redc_op *place, redc_opcode code, redc_value *left,
+                                  redc_value *right) {
+  redc_builder b = redc_builder_before(s->module, place);
+  redc_op *before = place->previous;
+  redc_value *value = redc_binary(&b, code, left, right);
+  return place->previous == before ? value : redc_result(settle(s, value->op));
+}
+
 static redc_value *build_settled(void *context, redc_opcode code, redc_value *left,
                                  redc_value *right) {
   simplifier *s = context;
-  redc_builder b = redc_builder_before(s->module, s->current);
-  redc_op *before = s->current->previous;
-  redc_value *value = redc_binary(&b, code, left, right);
-  return s->current->previous == before ? value : redc_result(settle(s, value->op));
+  return settled_before(s, s->current, code, left, right);
 }
 
 // ---- One op ----

@@ -108,3 +108,17 @@ kernel zero_signs(x: f32[]) -> (rest: f32, whole: f32) {
   rest  = 1 / (x % 2)
   whole = 1 / (x // -4)
 }
+
+# A load that is in bounds only because its sweep has points stays masked when it leaves the sweep.
+# RUN: redc-run %s --device sim --kernel leaves_ragged --in first=1
+# RUN: redc-run %s --device sim --kernel leaves_ragged --in first=0
+# RUN: redc-run %s --device sim --kernel leaves_open --size N=0
+# RUN: redc-run %s --device sim --kernel leaves_open --size N=3
+kernel leaves_ragged(x: i32[1, 3], w: i32[1], first: u8[]) -> (y: i64) {
+  y = sum(x[j, k] - w[j] for j in first..1, k)
+}
+
+kernel leaves_open(x: i32[2, N], w: i32[N] strides(0)) -> (y: i64[2], z: i64[2, N]) {
+  y[i]    = sum(x[i, j] * w[j] for j)
+  z[i, j] = y[i] + w[j]
+}
