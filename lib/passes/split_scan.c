@@ -87,7 +87,7 @@ static void find_pieces(scanner *c, redc_value *tile) {
                         width);
   redc_value *first =
       redc_binary_by(b, REDC_OP_MUL, tile, (int64_t)threads * place->schedule.cluster);
-  if (!c->turn) // the blocks of a cluster before this one
+  if (!c->s->turns.count) // the blocks of a cluster before this one
     first =
         redc_binary(b, REDC_OP_ADD, first, redc_binary(b, REDC_OP_SUB, place->member, place->lane));
   first = redc_binary_by(b, REDC_OP_MUL, redc_binary(b, REDC_OP_ADD, first, leader), c->stripes);
@@ -350,12 +350,10 @@ static void split_prefix(scanner *c, const stretch *work, redc_values fields, re
 
 // ---- Trips ----
 
-static void prefetch_after(scanner *c, redc_value *tile) {
+static void prefetch_tile(scanner *c, redc_value *tile) {
   splitter *s = c->s;
   const redc_schedule *schedule = &s->place.schedule;
-  if (!schedule->ahead)
-    return;
-  find_pieces(c, redc_binary_by(&s->b, REDC_OP_ADD, tile, schedule->ahead));
+  find_pieces(c, tile);
   int step = schedule->layout == REDC_LAYOUT_ROW ? schedule->vector : 1;
   for (int i = 0; i < c->points; i += step) {
     slot at = {redc_copy_table(&s->rows[0].values),
@@ -363,7 +361,24 @@ static void prefetch_after(scanner *c, redc_value *tile) {
     redc_set(&at.values, redc_indices(c->map).items[0], point_at(c, i));
     redc_prefetch_loads(s, c->map, c->map, at, true);
   }
+}
+
+static void prefetch_after(scanner *c, redc_value *tile) {
+  int ahead = c->s->place.schedule.ahead;
+  if (!ahead)
+    return;
+  prefetch_tile(c, redc_binary_by(&c->s->b, REDC_OP_ADD, tile, ahead));
   find_pieces(c, tile);
+}
+
+// No turn asks for the first tiles, so the first blocks do, while they wait for their turns.
+static void prefetch_first(scanner *c) {
+  splitter *s = c->s;
+  if (!s->place.schedule.ahead)
+    return;
+  redc_open_if(&s->b, redc_binary_by(&s->b, REDC_OP_LT, s->turns.rank, s->place.schedule.ahead));
+  prefetch_tile(c, s->turns.rank);
+  redc_leave(&s->b);
 }
 
 static redc_values scan_tile(scanner *c, redc_value *tile, redc_values carries) {
@@ -406,6 +421,7 @@ static void take_turns(scanner *c) {
   splitter *s = c->s;
   int blocks = s->place.schedule.blocks;
   bool loops = redc_range_of(&s->summary.facts, s->turns.count).high > blocks;
+  prefetch_first(c);
   if (loops)
     redc_open_for(&s->b, s->turns.rank, s->turns.count, blocks, (redc_values){0});
   c->turn = redc_build(&s->b, REDC_OP_TEAM_TURN, redc_scalar(REDC_I64),

@@ -226,8 +226,8 @@ int64_t redc_plan_widening(const redc_problem *problem, const redc_target *targe
   int64_t parts = widest / redc_gcd(problem->rows, widest);
   // Few rows cannot pay for many partial results, but may for loads of half the width.
   if (problem->length < 64 * parts && problem->aligned * problem->element_bytes < WORD_BYTES)
-    return problem->length >= 7 * parts && problem->rows * problem->length >= 1 << 22 ? parts / 2
-                                                                                      : 1;
+    return problem->length >= 14 * parts && problem->rows * problem->length >= 1 << 22 ? parts / 2
+                                                                                       : 1;
   // Wide enough that each group of columns has a block to itself.
   while (parts > 1 && 2 * parts * problem->rows * problem->element_bytes <=
                           (int64_t)target->multiprocessors * LINE_BYTES * 4)

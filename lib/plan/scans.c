@@ -107,8 +107,8 @@ static int64_t largest_cluster(const scan_planner *p) {
 static int64_t threads_to_hold(const scan_planner *p) {
   // Shuffles would cost a tiny row more than its loads.
   int64_t bytes = p->problem->length * widest_element(p->problem);
-  if (bytes <= SECTOR_BYTES && (p->schedule->vector > 1 || bytes < 12) && p->pieces <= p->stripes)
-    return redc_max(redc_ceil_div(bytes, REDC_MAX_TILE_BYTES), 1);
+  if (bytes <= SECTOR_BYTES && p->schedule->vector > 1 && p->pieces <= p->stripes)
+    return 4 * bytes <= 3 * SECTOR_BYTES ? 1 : 2;
   int64_t threads = redc_min(redc_ceil_div(p->pieces, redc_max(p->stripes / 2, 1)), TEAM);
   if (threads > REDC_WARP_SIZE)
     return redc_round_up(redc_ceil_div(p->pieces, redc_ceil_div(p->pieces, threads)),
@@ -150,7 +150,8 @@ static void choose_column_team(scan_planner *p) {
   const redc_problem *problem = p->problem;
   redc_schedule *s = p->schedule;
   bool is_odd = (s->vector == 1 && problem->aligned == 1) ||
-                (!problem->is_open && s->vector * widest_element(problem) <= 4 &&
+                (!problem->is_open && p->teams > UNALIGNED_STRIP &&
+                 s->vector * widest_element(problem) <= 4 &&
                  problem->rows * widest_element(problem) % SECTOR_BYTES);
   bool shares_sectors = is_odd && p->teams > REDC_WARP_SIZE && !s->cluster;
   int64_t all = redc_power_of_two_up(p->teams), strip = strip_width(p, shares_sectors),

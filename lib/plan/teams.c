@@ -93,7 +93,7 @@ static int64_t narrowest_team(const planner *p, int64_t count) {
                     redc_min(most, 4));
   if (row_bytes(problem) >= WARP_ROW_BYTES * cost * cost || problem->scans)
     return redc_min(REDC_WARP_SIZE, most);
-  int64_t lanes = row_bytes(problem) / 24;
+  int64_t lanes = redc_max(row_bytes(problem) / (24 * cost), redc_min(row_bytes(problem) / 24, 8));
   if (s->peel)
     lanes = redc_max(lanes, problem->stores ? redc_min(problem->length / (4 * cost), 8)
                                             : redc_min(row_bytes(problem) / 15, 4));
@@ -117,6 +117,12 @@ static void choose_stash(planner *p) {
     s->stash = 0;
   else
     because(p, "the row is too long for registers alone, so part of it waits in shared memory");
+}
+
+// Whether one or two multiprocessors for each row use nearly all. Larger clusters land unevenly.
+static bool pairs_with_multiprocessors(const planner *p) {
+  int64_t all = p->target->multiprocessors, used = teams(p) * (2 * teams(p) <= all ? 2 : 1);
+  return !p->problem.is_open && used <= all && 8 * used >= 7 * all;
 }
 
 void redc_choose_row_team(planner *p) {
@@ -145,6 +151,8 @@ void redc_choose_row_team(planner *p) {
   bool is_one_wave =
       p->problem.sweeps == 1 && !is_brief(p) && teams(p) * SMALL_BLOCK <= threads_to_fill(p);
   int64_t limit = is_costly || is_one_wave ? SMALL_BLOCK : MAX_TEAM;
+  if (is_one_wave && pairs_with_multiprocessors(p))
+    limit = threads_to_saturate(p) / p->target->multiprocessors;
   most = redc_max(redc_min(most, least > limit ? redc_power_of_two_up(least) : limit), 1);
   choose(&s->threads,
          redc_fit_team(count,
@@ -172,11 +180,15 @@ static int64_t teams_across(const planner *p) {
 
 void redc_choose_column_team(planner *p) {
   redc_schedule *s = p->schedule;
-  int64_t wanted = redc_clamp(redc_min(redc_min(7 * threads_to_saturate(p) / 4,
-                                                threads_to_fill(p) * (has_large_state(p) ? 1 : 2)) /
-                                           teams(p),
-                                       wanted_threads(p)),
-                              1, INT32_MAX);
+  int64_t wanted =
+      redc_clamp(redc_min(redc_min(7 * threads_to_saturate(p) / 4,
+                                   threads_to_fill(p) * (has_large_state(p) ? 5 : 8) / 4) /
+                              teams(p),
+                          wanted_threads(p)),
+                 1, INT32_MAX);
+  // Rounds of odd rows share sectors with their neighbours, which must still be in the cache.
+  if (s->run > 1)
+    wanted = redc_max(wanted, redc_min(p->problem.length / 8, 4));
   bool is_free = !s->threads;
   int64_t across = s->rows ? s->rows : teams_across(p);
   int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1);

@@ -1,8 +1,6 @@
 // The rules for a layout and its vector: the widest loads that the data is sure to allow.
 #include "plan/planner.h"
 
-enum { FEW_ROWS = 32 };
-
 // The widest vector with which adjacent threads still share cache lines, and at least a word.
 static int packed_vector(const redc_problem *problem) {
   int vector = redc_widest_vector(problem);
@@ -37,13 +35,15 @@ static int64_t peeled_vector(const redc_problem *problem, bool along_row, int wi
   return redc_min(widest, redc_max(problem->aligned, vector));
 }
 
-// One narrow column of a few rows is too little for a thread, even if several take a load each.
-static bool has_few_odd_rows(const planner *p) {
+// Rows of odd width take turns at each alignment. If a thread takes a whole round of them at once,
+// each one's alignment is known, and its loads are as wide as that allows.
+static bool takes_rounds_of_rows(const planner *p) {
   const redc_problem *problem = &p->problem;
-  return p->schedule->layout == REDC_LAYOUT_COLUMN && problem->reduces && !problem->is_open &&
-         !problem->batch_invariant && !problem->column_run && problem->fields == 1 &&
-         problem->aligned * problem->element_bytes < WORD_BYTES &&
-         problem->length <= FEW_ROWS && problem->rows >= 4 * MANY_ROWS;
+  return p->schedule->layout == REDC_LAYOUT_COLUMN && !p->schedule->vector && problem->reduces &&
+         problem->sweeps == 1 && !problem->is_open && !problem->batch_invariant &&
+         !problem->ragged && !problem->column_run && problem->fields == 1 &&
+         problem->aligned * problem->element_bytes < WORD_BYTES && problem->rows >= MANY_ROWS / 4 &&
+         problem->length > 2;
 }
 
 static void choose_vector(planner *p) {
@@ -64,8 +64,8 @@ static void choose_vector(planner *p) {
     choose(&s->vector, packed_vector(problem));
   else if (may_peel)
     choose(&s->vector, peeled_vector(problem, along_row, widest));
-  else if (contiguous && has_few_odd_rows(p))
-    choose(&s->vector, 4);
+  else if (contiguous && takes_rounds_of_rows(p))
+    choose(&s->run, s->vector = WORD_BYTES / problem->element_bytes);
   choose(&s->vector, contiguous ? redc_min(problem->aligned, widest) : 1);
   choose(&s->peel, may_peel && s->vector > problem->aligned);
   if (s->peel)
