@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from chart import chart, draw_cases
 from peers import PEERS, run_peers
 from random_shapes import COUNT, random_cases
 from redc_runs import Runner
@@ -27,7 +28,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, default=ROOT / "build", help="a build or install directory")
-    add("--out", type=Path, default=ROOT / "build", help="where bench.tsv and bench.md go")
+    add("--out", type=Path, default=ROOT / "build", help="for bench.tsv, .md and .svg")
     add("--suite", type=Path, default=HERE / "suite.tsv", help="the cases")
     add("--sources", type=Path, default=ROOT / "examples", help="the folder of their kernels")
     add("--random", type=int, metavar="SEED", help=f"add {COUNT} random shapes, without peers")
@@ -102,6 +103,8 @@ def main() -> int:
         parser.error(str(error))
     with tempfile.TemporaryDirectory() as work:
         report = run(options, cases, version.strip(), Path(work))
+    if not all(case.is_random for case in cases):
+        (options.out / "bench.svg").write_text(chart(options.out / "bench.tsv", draw_cases))
     print(f"\n{report.heading()}\n{markdown(report.summary())}")
     print(f"{len(report.failures())} failed; see {options.out / 'bench.md'}")
     return 1 if report.failures() else 0
