@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { AHEAD_BYTES = 16 << 10 }; // for each multiprocessor
-enum { ROWS_PER_PART = 4, RIDING_VECTOR = 4, MAX_STORED_SHARE = 8 };
+enum { FEW_POINTS = 8 };         // for each result
 
 // ---- What each thread and block does ----
 
@@ -43,9 +43,12 @@ static int64_t grid_for(const planner *p, int64_t rows_per_block) {
   return redc_ceil_div(teams(p), rows_per_block) * p->schedule->blocks * p->schedule->cluster;
 }
 
+static int64_t enough_blocks(const planner *p) {
+  return (int64_t)BLOCKS_PER_SM * p->target->multiprocessors;
+}
+
 static void choose_rows(planner *p) {
   redc_schedule *s = p->schedule;
-  int64_t enough = (int64_t)BLOCKS_PER_SM * p->target->multiprocessors;
   // A block's registers are freed only when its slowest row is done, which tells on long kernels.
   bool is_plain = p->problem.sweeps <= 1 && p->problem.fields <= 1 && !p->problem.stores;
   int64_t block = !is_plain                       ? SMALL_BLOCK / 2
@@ -54,29 +57,36 @@ static void choose_rows(planner *p) {
   bool stands_alone =
       s->blocks * s->cluster > 1 || (p->problem.scans && s->threads > REDC_WARP_SIZE);
   int64_t rows = stands_alone ? 1 : redc_power_of_two_down(block / s->threads);
-  int64_t least =
-      s->layout == REDC_LAYOUT_COLUMN ? REDC_WARP_SIZE : redc_max(REDC_WARP_SIZE / s->threads, 1);
-  while (rows > least &&
-         grid_for(p, rows) <
-             (is_plain && is_brief(p) ? 7 * p->target->multiprocessors / 8 : enough))
+  int64_t in_a_warp =
+      s->layout == REDC_LAYOUT_COLUMN ? REDC_WARP_SIZE : REDC_WARP_SIZE / s->threads;
+  // Starting its blocks is much of a brief launch.
+  int64_t enough = is_plain && is_brief(p) ? nearly(p->target->multiprocessors) : enough_blocks(p);
+  while (rows > redc_max(in_a_warp, 1) && grid_for(p, rows) < enough)
     rows /= 2;
   choose(&s->rows, rows);
+}
 
+// Stores and a narrow team's shuffles take registers too, so those get a part of the usual depth.
+static int64_t depth_for_batch(const planner *p) {
+  const redc_problem *problem = &p->problem;
+  const redc_schedule *s = p->schedule;
+  if (problem->scans && problem->element_bytes >= WORD_BYTES)
+    return depth(p) / 4;
+  if (problem->stores)
+    return depth(p) / redc_clamp(s->vector * problem->element_bytes / WORD_BYTES, 2, 4);
+  return depth(p) / (s->threads < REDC_WARP_SIZE && s->layout != REDC_LAYOUT_PACKED ? 2 : 1);
+}
+
+static void choose_batch(planner *p) {
+  redc_schedule *s = p->schedule;
   int64_t loads =
       trips(p) * (s->layout == REDC_LAYOUT_PACKED ? s->run / redc_gcd(s->vector, s->run) : s->run);
   bool is_in_one_warp = s->threads <= REDC_WARP_SIZE && s->blocks * s->cluster == 1 &&
                         redc_geometry_of(s).stride == 1;
-  int64_t batch =
-      is_in_one_warp && p->problem.length_bounded
-          ? redc_power_of_two_down(
-                depth(p) / loads /
-                (p->problem.scans && p->problem.element_bytes >= WORD_BYTES ? 4
-                 : p->problem.stores
-                     ? redc_clamp(s->vector * p->problem.element_bytes / WORD_BYTES, 2, 4)
-                 : s->threads < REDC_WARP_SIZE && s->layout != REDC_LAYOUT_PACKED ? 2
-                                                                                  : 1))
-          : 1;
-  while (batch > 1 && grid_for(p, s->rows * batch) < 2 * enough)
+  int64_t batch = is_in_one_warp && p->problem.length_bounded
+                      ? redc_power_of_two_down(depth_for_batch(p) / loads)
+                      : 1;
+  while (batch > 1 && grid_for(p, s->rows * batch) < 2 * enough_blocks(p))
     batch /= 2;
   choose(&s->batch, batch);
   if (s->batch > 1)
@@ -128,8 +138,8 @@ static void choose_streams(planner *p) {
   bool loads = bypasses_cache(p);
   bool stores = p->problem.scans
                     ? s->blocks > 1
-                    : loads && s->layout == REDC_LAYOUT_COLUMN &&
-                          p->problem.length <= MAX_STORED_SHARE && p->problem.rows >= MANY_ROWS;
+                    : loads && s->layout == REDC_LAYOUT_COLUMN && p->problem.length <= FEW_POINTS &&
+                          p->problem.rows >= MANY_ROWS;
   choose(&s->stream, loads);
   choose(&s->evict, stores);
 }
@@ -185,6 +195,7 @@ static void apply_rules(const redc_problem *problem, const redc_target *target,
     choose_unroll(&p);
   }
   choose_rows(&p);
+  choose_batch(&p);
   describe(&p);
   choose_prefetch(&p);
   choose_occupancy(&p);
@@ -219,58 +230,4 @@ bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *
   planner p = planner_for(problem, target, &wanted, NULL);
   bool is_idle = grid_for(&p, wanted.rows) < target->multiprocessors;
   return is_idle && !wanted.resident && wanted.serial > 1;
-}
-
-int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target) {
-  int widest = redc_widest_vector(problem);
-  int64_t parts = widest / redc_gcd(problem->rows, widest);
-  // Few rows cannot pay for many partial results, but may for loads of half the width.
-  if (problem->length < 64 * parts && problem->aligned * problem->element_bytes < WORD_BYTES)
-    return problem->length >= 14 * parts && problem->rows * problem->length >= 1 << 22 ? parts / 2
-                                                                                       : 1;
-  // Wide enough that each group of columns has a block to itself.
-  while (parts > 1 && 2 * parts * problem->rows * problem->element_bytes <=
-                          (int64_t)target->multiprocessors * LINE_BYTES * 4)
-    parts *= 2;
-  return problem->length >= 64 * parts && problem->rows * problem->length >= 1 << 20 ? parts : 1;
-}
-
-bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
-                    const redc_target *target, redc_schedule *schedule) {
-  // Each column has accumulators, so a narrow vector lets a short row have more threads.
-  int vector =
-      (int)redc_min(rows->peelable ? redc_widest_vector(rows) : rows->aligned, RIDING_VECTOR);
-  if (rows->aligned * rows->element_bytes >= WORD_BYTES)
-    vector = (int)redc_min(vector, rows->aligned);
-  // Rows a whole number of vectors apart have one head, so a thread's columns stay the same.
-  int apart = vector > rows->aligned ? vector : 1;
-  int64_t count = rows->length / vector;
-  if (rows->contiguous != REDC_LAYOUT_ROW || !rows->length_bounded || rows->scans ||
-      columns->contiguous != REDC_LAYOUT_COLUMN || count < REDC_WARP_SIZE)
-    return false;
-  // A thread's accumulators take as many registers as its loads in flight.
-  int64_t least = redc_ceil_div(rows->length * columns->state_bytes, BYTES_IN_FLIGHT);
-  int threads = redc_fit_team(count, redc_clamp(least, REDC_WARP_SIZE, SMALL_BLOCK),
-                              redc_min(redc_max(least / 2, REDC_WARP_SIZE), MAX_TEAM), MAX_TEAM);
-  int per_multiprocessor = MAX_TEAM / threads;
-  int most = target->multiprocessors * per_multiprocessor / apart * apart, parts = most;
-  if (least > 2 * (int64_t)MAX_TEAM ||
-      (rows->rows_bounded && rows->rows < (int64_t)ROWS_PER_PART * most))
-    return false;
-  // Parts that divide the rows need no mask.
-  while (!rows->is_open && rows->rows % parts && 16 * (parts - apart) >= 15 * most)
-    parts -= apart;
-  *schedule = (redc_schedule){.vector = vector,
-                              .threads = threads,
-                              .rows = 1,
-                              .blocks = 1,
-                              .cluster = 1,
-                              .parts = rows->rows % parts ? most : parts,
-                              .rider = 1,
-                              .occupancy = per_multiprocessor};
-  schedule->batch = (int)redc_clamp(
-      2 * (int64_t)BYTES_IN_FLIGHT / (redc_ceil_div(count, threads) * vector * rows->stream_bytes),
-      per_multiprocessor * threads <= 3 * MAX_TEAM / 4 ? 2 : 1, 2);
-  schedule->ahead = schedule->batch;
-  return true;
 }

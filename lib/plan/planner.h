@@ -91,11 +91,17 @@ static inline int64_t looping_depth(const planner *p) {
   return is_crowded ? redc_min(loads, UNPACKED_VALUES / p->schedule->vector) : loads;
 }
 
-// Enough such threads to keep memory busy. More would only have more results to combine.
+// Enough such threads to keep memory busy; more would only have more results to combine. Open sizes
+// may come out smaller than planned, so they keep a margin.
 static inline int64_t threads_to_saturate(const planner *p) {
   int64_t each = redc_max(looping_depth(p), 1) * p->schedule->vector * p->problem.stream_bytes;
-  return redc_min(threads_to_fill(p),
-                  p->target->multiprocessors * redc_power_of_two_up(SATURATING_BYTES / each));
+  int64_t threads = p->target->multiprocessors * redc_power_of_two_up(SATURATING_BYTES / each);
+  return p->problem.is_open ? threads_to_fill(p) : redc_min(threads_to_fill(p), threads);
+}
+
+// Somewhat too few threads or blocks will do, and are better than a second wave.
+static inline int64_t nearly(int64_t count) {
+  return redc_ceil_div(7 * count, 8);
 }
 
 // One round of loads covers it, so what counts is how soon its results are combined.

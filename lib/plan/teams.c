@@ -3,7 +3,14 @@
 
 #include <math.h>
 
-enum { FEW_GROUPS = 4 }; // of columns
+enum {
+  FEW_GROUPS = 4, // of columns
+  // What one lane takes of a short row, and of one whose ends are single elements.
+  LANE_BYTES = 24,
+  PEELED_LANE_BYTES = 15,
+  FEW_LANES = 4,
+  ROUNDS_EACH = 8, // rows for each member of a team that takes rounds of odd rows
+};
 
 // The fewest threads that could keep a row between sweeps, or 0 if a team cannot or need not.
 static int64_t threads_to_keep(const planner *p, int64_t per_block) {
@@ -31,15 +38,14 @@ int redc_fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) {
 
 // Threads for one row: each with a full set of loads in flight, or with fewer if the GPU has room.
 static int64_t wanted_threads(const planner *p) {
-  double loads_each =
-      (double)teams(p) * (double)pieces(p) /
-      (double)(p->problem.sweeps == 1 ? threads_to_saturate(p) : threads_to_fill(p));
+  const redc_problem *problem = &p->problem;
+  int64_t room = problem->sweeps == 1 ? threads_to_saturate(p) : threads_to_fill(p);
+  double loads_each = (double)teams(p) * (double)pieces(p) / (double)room;
+  int fewest = problem->fields > 1 && problem->sweeps == 1 ? 1 : 2;
   // A row of open length may be half as long, and must keep enough in flight even then.
-  bool may_be_half = p->problem.length_varies && p->problem.length_bounded && !p->problem.stores;
-  return redc_ceil_div(
-      pieces(p),
-      (int64_t)fmin(fmax(loads_each, p->problem.fields > 1 && p->problem.sweeps == 1 ? 1 : 2),
-                    depth(p) * (may_be_half ? 2 : 1)));
+  bool may_be_half = problem->length_varies && problem->length_bounded && !problem->stores;
+  return redc_ceil_div(pieces(p),
+                       (int64_t)fmin(fmax(loads_each, fewest), depth(p) * (may_be_half ? 2 : 1)));
 }
 
 static bool may_use_blocks(const redc_problem *problem) {
@@ -51,10 +57,9 @@ static void choose_spread(planner *p, int64_t groups, int64_t block) {
   redc_schedule *s = p->schedule;
   int64_t useful = redc_ceil_div(pieces(p), (int64_t)s->threads * depth(p)),
           wanted = threads_to_saturate(p) / block;
-  // Somewhat too few will do, and are better than a second wave.
-  int64_t room = redc_max(wanted / groups, redc_min(redc_ceil_div(7 * wanted, 8 * groups),
-                                                    threads_to_fill(p) / block / groups));
-
+  int64_t enough = redc_ceil_div(nearly(wanted), groups),
+          fitting = threads_to_fill(p) / block / groups;
+  int64_t room = redc_max(wanted / groups, redc_min(enough, fitting));
   int64_t blocks = redc_clamp(redc_min(room, useful), 1, MAX_PARTIALS);
   int64_t cluster = redc_min(blocks, PORTABLE_CLUSTER);
   // A cluster combines sooner than the grid. That is worth half the blocks if the launch is brief.
@@ -81,25 +86,32 @@ static void choose_cluster_to_keep(planner *p, int64_t needed, int64_t per_block
   because(p, "a row fits in the registers of %d blocks", s->cluster);
 }
 
+// Lanes that store whole sectors of a short, aligned row in three trips, or five of single
+// elements.
+static int64_t lanes_to_store(const planner *p, int64_t count) {
+  int64_t lanes = redc_power_of_two_up(redc_ceil_div(count, p->schedule->vector > 1 ? 3 : 5));
+  return redc_max(lanes, redc_min(redc_power_of_two_down(count), FEW_LANES));
+}
+
 // Lanes that read one row side by side: enough to fill sectors, and a whole warp if the row is long
-// enough to pay for its shuffles. Several fields make shuffles dearer, and stores need fuller
-// sectors.
+// enough to pay for its shuffles. Several fields make those dearer.
 static int64_t narrowest_team(const planner *p, int64_t count) {
   const redc_problem *problem = &p->problem;
   const redc_schedule *s = p->schedule;
-  int64_t most = redc_power_of_two_down(count), cost = problem->fields > 1 ? 2 : 1;
   if (problem->stores && count < REDC_WARP_SIZE && !s->peel && s->layout == REDC_LAYOUT_ROW)
-    return redc_max(redc_power_of_two_up(redc_ceil_div(count, s->vector > 1 ? 3 : 5)),
-                    redc_min(most, 4));
-  if (row_bytes(problem) >= WARP_ROW_BYTES * cost * cost || problem->scans)
-    return redc_min(REDC_WARP_SIZE, most);
-  int64_t lanes = redc_max(row_bytes(problem) / (24 * cost), redc_min(row_bytes(problem) / 24, 8));
-  if (s->peel)
-    lanes = redc_max(lanes, problem->stores ? redc_min(problem->length / (4 * cost), 8)
-                                            : redc_min(row_bytes(problem) / 15, 4));
+    return lanes_to_store(p, count);
+  int64_t bytes = row_bytes(problem), cost = problem->fields > 1 ? 2 : 1;
+  int64_t lanes =
+      redc_max(bytes / (LANE_BYTES * cost), redc_min(bytes / LANE_BYTES, 2 * (int64_t)FEW_LANES));
+  if (bytes >= WARP_ROW_BYTES * cost * cost || problem->scans)
+    lanes = REDC_WARP_SIZE;
+  else if (s->peel && problem->stores)
+    lanes = redc_max(lanes, redc_min(problem->length / (FEW_LANES * cost), 2 * (int64_t)FEW_LANES));
+  else if (s->peel)
+    lanes = redc_max(lanes, redc_min(bytes / PEELED_LANE_BYTES, FEW_LANES));
   else if (s->vector == redc_widest_vector(problem))
     lanes = redc_max(lanes, redc_gcd(count, REDC_WARP_SIZE) / cost);
-  return redc_min(redc_power_of_two_down(redc_min(lanes, REDC_WARP_SIZE)), most);
+  return redc_power_of_two_down(redc_min(redc_min(lanes, REDC_WARP_SIZE), count));
 }
 
 // A row that registers alone cannot hold may fit with each thread's share of shared memory.
@@ -119,10 +131,18 @@ static void choose_stash(planner *p) {
     because(p, "the row is too long for registers alone, so part of it waits in shared memory");
 }
 
-// Whether one or two multiprocessors for each row use nearly all. Larger clusters land unevenly.
-static bool pairs_with_multiprocessors(const planner *p) {
-  int64_t all = p->target->multiprocessors, used = teams(p) * (2 * teams(p) <= all ? 2 : 1);
-  return !p->problem.is_open && used <= all && 8 * used >= 7 * all;
+// Small teams spread a single wave evenly over the multiprocessors, and combine several fields more
+// cheaply. But large clusters land unevenly, so rows that can have one or two whole multiprocessors
+// each get them.
+static int64_t largest_team(const planner *p) {
+  const redc_problem *problem = &p->problem;
+  int64_t all = p->target->multiprocessors, paired = teams(p) * (2 * teams(p) <= all ? 2 : 1);
+  int64_t small_teams = threads_to_fill(p) / SMALL_BLOCK;
+  bool is_one_wave = problem->sweeps == 1 && !is_brief(p) && teams(p) <= small_teams;
+  if (is_one_wave && !problem->is_open && paired <= all && paired >= nearly(all))
+    return threads_to_saturate(p) / all;
+  bool is_costly = (problem->fields > 1 || !problem->length_bounded) && teams(p) >= small_teams;
+  return is_one_wave || is_costly ? SMALL_BLOCK : MAX_TEAM;
 }
 
 void redc_choose_row_team(planner *p) {
@@ -144,15 +164,7 @@ void redc_choose_row_team(planner *p) {
   int64_t unpacked = redc_ceil_div(count * values_in_piece(p), UNPACKED_VALUES);
   if (keepers && spread == 1 && unpacked <= MAX_TEAM)
     least = redc_max(least, unpacked);
-  // Combining several fields costs more, so such teams are smaller and make more trips.
-  bool is_costly = (p->problem.fields > 1 || !p->problem.length_bounded) &&
-                   teams(p) * SMALL_BLOCK >= threads_to_fill(p);
-  // So are those of a single wave, which then spreads evenly over the multiprocessors.
-  bool is_one_wave =
-      p->problem.sweeps == 1 && !is_brief(p) && teams(p) * SMALL_BLOCK <= threads_to_fill(p);
-  int64_t limit = is_costly || is_one_wave ? SMALL_BLOCK : MAX_TEAM;
-  if (is_one_wave && pairs_with_multiprocessors(p))
-    limit = threads_to_saturate(p) / p->target->multiprocessors;
+  int64_t limit = largest_team(p);
   most = redc_max(redc_min(most, least > limit ? redc_power_of_two_up(least) : limit), 1);
   choose(&s->threads,
          redc_fit_team(count,
@@ -178,17 +190,21 @@ static int64_t teams_across(const planner *p) {
   return redc_min(all, is_plain && all == 2 * line ? REDC_WARP_SIZE : line);
 }
 
+// Threads down each column, to be rounded down to a power of two. Large accumulators leave little
+// room for more than saturate memory.
+static int64_t wanted_height(const planner *p) {
+  int64_t all = threads_to_saturate(p);
+  int64_t room = p->problem.is_open ? all : has_large_state(p) ? 5 * all / 4 : 2 * nearly(all);
+  int64_t wanted = redc_clamp(redc_min(room / teams(p), wanted_threads(p)), 1, INT32_MAX);
+  // Rounds of odd rows share sectors with their neighbours, which must still be in the cache.
+  return p->schedule->run > 1
+             ? redc_max(wanted, redc_min(p->problem.length / ROUNDS_EACH, FEW_LANES))
+             : wanted;
+}
+
 void redc_choose_column_team(planner *p) {
   redc_schedule *s = p->schedule;
-  int64_t wanted =
-      redc_clamp(redc_min(redc_min(7 * threads_to_saturate(p) / 4,
-                                   threads_to_fill(p) * (has_large_state(p) ? 5 : 8) / 4) /
-                              teams(p),
-                          wanted_threads(p)),
-                 1, INT32_MAX);
-  // Rounds of odd rows share sectors with their neighbours, which must still be in the cache.
-  if (s->run > 1)
-    wanted = redc_max(wanted, redc_min(p->problem.length / 8, 4));
+  int64_t wanted = wanted_height(p);
   bool is_free = !s->threads;
   int64_t across = s->rows ? s->rows : teams_across(p);
   int64_t most = redc_max(REDC_MAX_BLOCK / redc_power_of_two_up(across), 1);

@@ -39,37 +39,43 @@ static int64_t peeled_vector(const redc_problem *problem, bool along_row, int wi
 // each one's alignment is known, and its loads are as wide as that allows.
 static bool takes_rounds_of_rows(const planner *p) {
   const redc_problem *problem = &p->problem;
-  return p->schedule->layout == REDC_LAYOUT_COLUMN && !p->schedule->vector && problem->reduces &&
-         problem->sweeps == 1 && !problem->is_open && !problem->batch_invariant &&
-         !problem->ragged && !problem->column_run && problem->fields == 1 &&
-         problem->aligned * problem->element_bytes < WORD_BYTES && problem->rows >= MANY_ROWS / 4 &&
-         problem->length > 2;
+  return p->schedule->layout == REDC_LAYOUT_COLUMN && !p->schedule->vector && !p->schedule->run &&
+         problem->reduces && problem->sweeps == 1 && !problem->is_open &&
+         !problem->batch_invariant && !problem->ragged && !problem->column_run &&
+         problem->fields == 1 && problem->aligned * problem->element_bytes < WORD_BYTES &&
+         problem->rows >= MANY_ROWS / 4 && problem->length > 2;
+}
+
+// Half as many columns if their accumulators would crowd a thread, or if all their points then just
+// make one trip.
+static int widest_across(const redc_problem *problem) {
+  int widest = redc_widest_vector(problem);
+  int64_t bytes = problem->length * widest * problem->stream_bytes;
+  bool is_crowded = problem->state_bytes * widest > 2 * MAX_SMALL_STATE && widest > 2;
+  bool is_two_trips = problem->reduces && !problem->is_open && !problem->batch_invariant &&
+                      problem->rows >= MANY_ROWS && redc_ceil_div(bytes, BYTES_IN_FLIGHT) == 2;
+  return is_crowded || is_two_trips ? widest / 2 : widest;
 }
 
 static void choose_vector(planner *p) {
   const redc_problem *problem = &p->problem;
   redc_schedule *s = p->schedule;
-  int widest = redc_widest_vector(problem);
   bool along_row = s->layout == REDC_LAYOUT_ROW, contiguous = s->layout == problem->contiguous;
+  int widest = along_row ? redc_widest_vector(problem) : widest_across(problem);
   bool may_peel = contiguous && problem->peelable && !problem->batch_invariant;
-  if (!along_row && problem->state_bytes * widest > 2 * MAX_SMALL_STATE && widest > 2)
-    widest /= 2; // each column has accumulators of its own
-  int64_t whole_column = problem->length * widest * problem->stream_bytes;
-  if (!along_row && problem->reduces && !problem->is_open && whole_column > BYTES_IN_FLIGHT &&
-      whole_column <= 2 * BYTES_IN_FLIGHT &&
-      widest * problem->element_bytes == REDC_MAX_TILE_BYTES && widest > 1 &&
-      problem->rows >= MANY_ROWS && !problem->batch_invariant)
-    widest /= 2; // a thread then loads its columns at once, in half the registers
   if (s->layout == REDC_LAYOUT_PACKED)
     choose(&s->vector, packed_vector(problem));
   else if (may_peel)
     choose(&s->vector, peeled_vector(problem, along_row, widest));
   else if (contiguous && takes_rounds_of_rows(p))
-    choose(&s->run, s->vector = WORD_BYTES / problem->element_bytes);
+    s->vector = s->run = WORD_BYTES / problem->element_bytes;
   choose(&s->vector, contiguous ? redc_min(problem->aligned, widest) : 1);
   choose(&s->peel, may_peel && s->vector > problem->aligned);
   if (s->peel)
     because(p, "the data is not always aligned, so its ends are loaded apart from its vectors");
+  else if (s->layout == REDC_LAYOUT_COLUMN && s->run > 1)
+    because(p, "the width is odd, so a thread takes %d rows at once, one at each alignment",
+            s->run);
   else if (s->layout != REDC_LAYOUT_PACKED && s->vector > problem->aligned)
     because(p, "only %d adjacent elements are sure to be aligned, so a vector takes several loads",
             problem->aligned);
