@@ -150,8 +150,8 @@ static redc_estimate finish_variance(redc_element type, const redc_partial *p, r
   double count = (double)p->count, variance = p->deviations / count;
   double roundoff = redc_roundoff(type), depth = tree_depth(p, trees) + 8;
   double shift = sqrt(p->value.error / count);
-  // The square of the gap between two elements may be twice all the squared deviations.
-  if (!isfinite(variance) || 4 * p->deviations > redc_largest_finite(type))
+  // A kernel may square the distances from one element, and not from the mean.
+  if (!isfinite(variance) || (count + 2) * p->deviations > redc_largest_finite(type))
     return (redc_estimate){.real = variance,
                            .error = isinf(shift) || !isnan(variance) ? INFINITY : 0};
   if (variance == 0 && shift == 0)

@@ -97,10 +97,11 @@ static void combine_moments(redc_builder *b, redc_value **left, redc_value **rig
   redc_value *gap = redc_binary(b, REDC_OP_SUB, right[1], left[1]);
   redc_value *shift = redc_binary(b, REDC_OP_MUL, gap, share);
   redc_value *mean = redc_binary(b, REDC_OP_ADD, left[1], shift);
-  redc_value *weighted_gap = redc_binary(b, REDC_OP_MUL, gap, left[0]);
+  // This is 0 if either side is empty, however far the other's mean is from the identity's.
+  redc_value *weighted_shift = redc_binary(b, REDC_OP_MUL, shift, left[0]);
   redc_value *within = redc_binary(b, REDC_OP_ADD, left[2], right[2]);
   redc_value *squares =
-      redc_build(b, REDC_OP_FMA, gap->type, REDC_VALUES(weighted_gap, shift, within));
+      redc_build(b, REDC_OP_FMA, gap->type, REDC_VALUES(weighted_shift, gap, within));
   redc_yield(b, REDC_VALUES(count, mean, squares));
 }
 

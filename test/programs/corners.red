@@ -122,3 +122,12 @@ kernel leaves_open(x: i32[2, N], w: i32[N] strides(0)) -> (y: i64[2], z: i64[2, 
   y[i]    = sum(x[i, j] * w[j] for j)
   z[i, j] = y[i] + w[j]
 }
+
+# The variance of constant data is 0, however large, where lanes or rows hold no element.
+# RUN: redc-run %s --device sim --kernel huge_constant --in x=-3e38 --print \
+# RUN:   | FileCheck %s --check-prefix=CONSTANT
+# CONSTANT: whole = 0{{$}}
+kernel huge_constant(x: f32[37]) -> (whole: f32, later: f32[37]) {
+  whole    = var(x[j] for j)
+  later[j] = var(x[k] for k >= j)
+}
