@@ -520,3 +520,10 @@ bool redc_read_manifest(redc_arena *arena, const char *ptx, redc_manifest *manif
   }
   return !r.failed;
 }
+
+bool redc_uses_counters(const redc_runtime_kernel *kernel) {
+  bool uses = kernel->common.uses_counters;
+  for (int i = 0; i < kernel->variants.count; i++)
+    uses |= kernel->variants.items[i].uses_counters;
+  return uses;
+}

@@ -146,6 +146,23 @@ redc_runtime_status redc_runtime_workspace_bytes(const redc_runtime_kernel *kern
   return redc_measure_workspace(&request, bytes, error) ? REDC_RUNTIME_OK : REDC_RUNTIME_REFUSED;
 }
 
+static bool queue_launch(const redc_choice *choice, const redc_manifest_launch *launch,
+                         cuda_stream stream, void **parameters, redc_runtime_error *error) {
+  const redc_driver *driver = choice->request->kernel->driver;
+  unsigned grid = redc_chosen_grid(choice, launch), block = (unsigned)launch->block;
+  unsigned shared = (unsigned)launch->dynamic_shared;
+  if (!grid)
+    return true;
+  if (!redc_starts_early(choice, launch))
+    return REDC_CUDA(driver, error, cuLaunchKernel, launch->function, grid, 1, 1, block, 1, 1,
+                     shared, stream, parameters, NULL);
+  cuda_launch_attribute early = {.id = REDC_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                 .value = {1}};
+  cuda_launch_config config = {{grid, 1, 1}, {block, 1, 1}, shared, stream, &early, 1};
+  return REDC_CUDA(driver, error, cuLaunchKernelEx, (const struct CUlaunchConfig_st *)&config,
+                   launch->function, parameters, NULL);
+}
+
 redc_runtime_status redc_runtime_launch(const redc_runtime_kernel *kernel,
                                         const redc_runtime_argument *arguments, int argument_count,
                                         const int64_t *sizes, int size_count, void *workspace,
@@ -158,28 +175,9 @@ redc_runtime_status redc_runtime_launch(const redc_runtime_kernel *kernel,
     return REDC_RUNTIME_REFUSED;
   const void *parameters[REDC_MANIFEST_MAX_PARAMETERS];
   redc_point_at_parameters(&request, parameters);
-  for (int i = 0; i < choice.variant->launches.count; i++) {
-    const redc_manifest_launch *launch = &choice.variant->launches.items[i];
-    unsigned grid = redc_chosen_grid(&choice, launch);
-    if (grid && redc_starts_early(&choice, launch)) {
-      cuda_launch_attribute early = {
-          .id = REDC_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value = {1}};
-      cuda_launch_config shape = {{grid, 1, 1},
-                                  {(unsigned)launch->block, 1, 1},
-                                  (unsigned)launch->dynamic_shared,
-                                  stream,
-                                  &early,
-                                  1};
-      if (!REDC_CUDA(kernel->driver, error, cuLaunchKernelEx,
-                     (const struct CUlaunchConfig_st *)&shape, launch->function,
-                     (void **)parameters, NULL))
-        return REDC_RUNTIME_DRIVER;
-      continue;
-    }
-    if (grid && !REDC_CUDA(kernel->driver, error, cuLaunchKernel, launch->function, grid, 1, 1,
-                           (unsigned)launch->block, 1, 1, (unsigned)launch->dynamic_shared, stream,
-                           (void **)parameters, NULL))
+  for (int i = 0; i < choice.variant->launches.count; i++)
+    if (!queue_launch(&choice, &choice.variant->launches.items[i], stream, (void **)parameters,
+                      error))
       return REDC_RUNTIME_DRIVER;
-  }
   return REDC_RUNTIME_OK;
 }

@@ -91,25 +91,13 @@ bool redc_ir_add_pass(redc_ir *ir, const char *name, redc_ir_pass *pass, void *d
   return true;
 }
 
-// Takes one pass with its options, and the comma after it.
-static const char *take_step(redc_arena *arena, const char **pipeline) {
-  const char *start = *pipeline, *end = start + strcspn(start, ",<");
-  if (*end == '<')
-    end += strcspn(end, ">");
-  end += strcspn(end, ",");
-  *pipeline = *end ? end + 1 + strspn(end + 1, " ") : end;
-  while (end > start && end[-1] == ' ')
-    end--;
-  return redc_format(arena, "%.*s", (int)(end - start), start);
-}
-
 static const own_pass *find_pass(redc_ir *ir, const char *step) {
   return *redc_name_slot(ir->arena, &ir->passes, step);
 }
 
 static bool check_steps(redc_ir *ir, const char *pipeline) {
   while (*pipeline) {
-    const char *step = take_step(ir->arena, &pipeline);
+    const char *step = redc_take_pass(ir->arena, &pipeline);
     const char *fault = find_pass(ir, step) ? NULL : redc_check_pipeline(ir->arena, step);
     if (fault)
       return redc_refuse(ir, "%s", fault);
@@ -133,7 +121,7 @@ bool redc_ir_run(redc_ir *ir, const char *pipeline) {
   redc_diagnostics diagnostics = redc_diagnostics_for(ir->arena, ir->path, ir->source);
   bool succeeded = check_steps(ir, pipeline) && redc_verify(ir->module, &diagnostics);
   while (succeeded && *pipeline)
-    succeeded = run_step(ir, take_step(ir->arena, &pipeline), &diagnostics);
+    succeeded = run_step(ir, redc_take_pass(ir->arena, &pipeline), &diagnostics);
   redc_deliver_messages(&ir->listener, &diagnostics);
   return succeeded;
 }

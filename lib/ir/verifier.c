@@ -11,13 +11,12 @@
 enum { MAX_UNROLL = 1024, MAX_OCCUPANCY = 32, MAX_GUARDED_BYTES = 256, MAX_BLOCKS = 1 << 20 };
 
 bool redc_reject(redc_verifier *v, const char *format, ...) {
-  redc_text message = redc_text_in(v->scratch);
   va_list arguments;
   va_start(arguments, format);
-  redc_append_va(&message, format, arguments);
+  const char *message = redc_format_va(v->scratch, format, arguments);
   va_end(arguments);
   return redc_error(v->diagnostics, v->op->location, "'%s' %s", redc_info(v->op->code)->spelling,
-                    message.chars);
+                    message);
 }
 
 // ---- Attributes ----

@@ -55,7 +55,7 @@ static const pass_info passes[] = {
     {"split", redc_split, REDC_OP_NEST, "deal a nest out to blocks and threads"},
     {"vectorize", redc_vectorize, REDC_OP_LAUNCH, "make wide loads and stores"},
     {"unroll", redc_unroll, REDC_OP_LAUNCH, "unroll loops, with their loads first"},
-    {"keep-on-chip", redc_keep_on_chip, REDC_OP_LAUNCH, "keep a row in registers between sweeps"},
+    {"keep-on-chip", redc_keep_on_chip, REDC_OP_LAUNCH, "keep a row on the chip between sweeps"},
     {"lower-folds", redc_lower_folds, REDC_OP_LAUNCH, "reduce a thread's elements"},
     {"lower-teams", redc_lower_teams, REDC_OP_LAUNCH, "combine across warps, blocks and the grid"},
     {"elide-smem", redc_elide_smem, REDC_OP_LAUNCH,
@@ -144,25 +144,36 @@ const char *redc_override_schedule(redc_module *module, const char *schedule) {
   return NULL;
 }
 
-// Reads one pass and the comma after it.
-static const char *read_pass(redc_arena *arena, const char **text, const pass_info **info,
+const char *redc_take_pass(redc_arena *arena, const char **pipeline) {
+  const char *start = *pipeline, *end = start + strcspn(start, ",<");
+  if (*end == '<')
+    end += strcspn(end, ">");
+  end += strcspn(end, ",");
+  *pipeline = *end ? end + 1 + strspn(end + 1, " ") : end;
+  while (end > start && end[-1] == ' ')
+    end--;
+  return redc_format(arena, "%.*s", (int)(end - start), start);
+}
+
+// Takes one pass, and gives what is wrong with it or null.
+static const char *read_pass(redc_arena *arena, const char **pipeline, const pass_info **info,
                              int32_t *options) {
+  const char *text = redc_take_pass(arena, pipeline);
   int i = 0;
-  while (i < REDC_COUNT(passes) && !take_word(text, passes[i].name))
+  while (i < REDC_COUNT(passes) && !take_word(&text, passes[i].name))
     i++;
   if (i == REDC_COUNT(passes))
     return redc_format(arena, "unknown pass '%.*s'; --list-passes names them",
-                       (int)strcspn(*text, ",<"), *text);
+                       (int)strcspn(text, ",<"), text);
   *info = &passes[i];
-  if (take(text, '<')) {
+  if (take(&text, '<')) {
     const char *fault = passes[i].run == redc_attach_plan
-                            ? read_options(arena, text, INT32_MAX, options)
+                            ? read_options(arena, &text, INT32_MAX, options)
                             : redc_format(arena, "%s takes no options", passes[i].name);
-    if (fault || !take(text, '>'))
+    if (fault || !take(&text, '>'))
       return fault ? fault : "expected '>' after a pass's options";
   }
-  return !**text || take(text, ',') ? NULL
-                                    : redc_format(arena, "expected a comma before '%s'", *text);
+  return *text ? redc_format(arena, "expected a comma before '%s'", text) : NULL;
 }
 
 const char *redc_check_pipeline(redc_arena *arena, const char *pipeline) {

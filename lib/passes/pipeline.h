@@ -18,6 +18,8 @@ void redc_list_passes(redc_text *text);
 
 // A pipeline is `a,b<key=value,key=value>,c`. Gives why it is not one, or null.
 const char *redc_check_pipeline(redc_arena *arena, const char *pipeline);
+// Gives the first pass with its options, and moves past the comma after it. Checks nothing.
+const char *redc_take_pass(redc_arena *arena, const char **pipeline);
 bool redc_run_pipeline(redc_module *module, const char *pipeline, redc_pass_output output);
 
 // Applies `key=value,...` to every nest, over the source's schedules. Gives why not, or null.

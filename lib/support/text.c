@@ -30,13 +30,18 @@ void redc_append(redc_text *text, const char *format, ...) {
   va_end(arguments);
 }
 
-char *redc_format(redc_arena *arena, const char *format, ...) {
+char *redc_format_va(redc_arena *arena, const char *format, va_list arguments) {
   redc_text text = redc_text_in(arena);
+  redc_append_va(&text, format, arguments);
+  return text.chars;
+}
+
+char *redc_format(redc_arena *arena, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  redc_append_va(&text, format, arguments);
+  char *text = redc_format_va(arena, format, arguments);
   va_end(arguments);
-  return text.chars;
+  return text;
 }
 
 const char *redc_after_byte_order_mark(const char *text) {

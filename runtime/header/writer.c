@@ -137,21 +137,29 @@ static bool check_arithmetic(const redc_runtime_kernel *kernel, redc_diagnostics
 // ---- The PTX ----
 
 // A question mark could start a trigraph.
+static bool needs_escape(char c) {
+  return c < ' ' || c > '~' || c == '"' || c == '\\' || c == '?';
+}
+
 static void write_ptx(const writer *w, const char *ptx) {
   redc_append(w->text,
               "\n#pragma GCC diagnostic push\n"
               "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n"
               "static const char %s[] =\n  \"",
               w->ptx);
-  for (const char *c = ptx; *c; c++) {
-    if (*c == '\n')
+  while (*ptx) {
+    int plain = 0;
+    while (!needs_escape(ptx[plain]))
+      plain++;
+    if (plain)
+      redc_append(w->text, "%.*s", plain, ptx);
+    else if (*ptx == '\n')
       redc_append(w->text, "\\n\"\n  \"");
-    else if (*c == '\t')
+    else if (*ptx == '\t')
       redc_append(w->text, "\\t");
-    else if (*c < ' ' || *c > '~' || strchr("\"\\?", *c))
-      redc_append(w->text, "\\%03o", (unsigned char)*c);
     else
-      redc_append(w->text, "%c", *c);
+      redc_append(w->text, "\\%03o", (unsigned char)*ptx);
+    ptx += plain ? plain : 1;
   }
   redc_append(w->text, "\";\n#pragma GCC diagnostic pop\n\n");
 }

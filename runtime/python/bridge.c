@@ -154,11 +154,7 @@ redc_bridge_status redc_bridge_workspace_bytes(const redc_bridge_program *progra
 }
 
 bool redc_bridge_uses_counters(const redc_bridge_program *program) {
-  const redc_runtime_kernel *kernel = program->kernel;
-  bool uses = kernel->common.uses_counters;
-  for (int i = 0; i < kernel->variants.count; i++)
-    uses |= kernel->variants.items[i].uses_counters;
-  return uses;
+  return redc_uses_counters(program->kernel);
 }
 
 bool redc_bridge_is_capturing(const redc_bridge_program *program, struct CUstream_st *stream) {

@@ -46,12 +46,11 @@ void redc_command_finish(redc_command *command) {
 }
 
 void redc_fail(const redc_command *command, redc_exit_status status, const char *format, ...) {
-  redc_text message = redc_text_in(command->arena);
   va_list arguments;
   va_start(arguments, format);
-  redc_append_va(&message, format, arguments);
+  const char *message = redc_format_va(command->arena, format, arguments);
   va_end(arguments);
-  redc_print_message("%s: error: %s\n", command->place, message.chars);
+  redc_print_message("%s: error: %s\n", command->place, message);
   if (status == REDC_EXIT_USAGE)
     redc_print_message("Run '%s --help' for the options.\n", command->program);
   exit((int)status);

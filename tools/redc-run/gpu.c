@@ -5,22 +5,6 @@
 // The first is NaN in every float type, and the second is large in most.
 static const unsigned char poisons[] = {0xFF, 0x7B};
 
-redc_gpu_status redc_ptx_read_origin(redc_arena *arena, const char *ptx, redc_ptx_origin *origin,
-                                     redc_text *error) {
-  redc_manifest manifest;
-  redc_runtime_error why;
-  if (!redc_read_manifest(arena, ptx, &manifest, &why)) {
-    redc_append(error, "%s", why.message);
-    return REDC_GPU_WRONG;
-  }
-  *origin = (redc_ptx_origin){manifest.sm, .source = manifest.source};
-  for (int i = 0; i < manifest.defines.count; i++)
-    REDC_PUSH(arena, origin->defines, manifest.defines.items[i]);
-  for (int i = 0; i < manifest.kernels.count; i++)
-    REDC_PUSH(arena, origin->kernels, manifest.kernels.items[i].name);
-  return REDC_GPU_OK;
-}
-
 static cuda_address address_of(const redc_gpu_task *task, int position) {
   return (uintptr_t)task->arguments[position].data;
 }
@@ -82,11 +66,8 @@ static bool upload(redc_gpu_task *task, const redc_call *call, int round) {
 
 // The counters stay as the last launch left them.
 static bool poison_workspace(redc_gpu_task *task, int round) {
-  const redc_runtime_kernel *kernel = task->request.kernel;
-  bool uses_counters = kernel->common.uses_counters;
-  for (int i = 0; i < kernel->variants.count; i++)
-    uses_counters |= kernel->variants.items[i].uses_counters;
-  size_t kept = uses_counters ? REDC_COUNTER_BYTES : 0, bytes = task->request.workspace_bytes;
+  size_t kept = redc_uses_counters(task->request.kernel) ? REDC_COUNTER_BYTES : 0;
+  size_t bytes = task->request.workspace_bytes;
   return bytes <= kept ||
          REDC_TASK_CUDA(task, cuMemsetD8, (uintptr_t)task->request.workspace + kept, poisons[round],
                         bytes - kept);

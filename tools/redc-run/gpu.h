@@ -20,17 +20,6 @@ void redc_gpu_close(redc_gpu *gpu); // takes null too
 const char *redc_gpu_name(const redc_gpu *gpu);
 int redc_gpu_sm(const redc_gpu *gpu); // 90 for an H100; may be one that plan/target.h lacks
 
-// What a PTX file's manifest says it was compiled from. Needs no GPU.
-typedef struct {
-  int sm;
-  const char *source;              // null if the IR that it came from had none
-  REDC_LIST(const char *) defines; // NAME=VALUE
-  REDC_LIST(const char *) kernels; // their names in the source
-} redc_ptx_origin;
-
-redc_gpu_status redc_ptx_read_origin(redc_arena *arena, const char *ptx, redc_ptx_origin *origin,
-                                     redc_text *error);
-
 // Fills the outputs' `data`. It launches twice on one workspace and requires the same bits. The
 // outputs' elements are poisoned before each launch; the gaps between them start as `data` says.
 redc_gpu_status redc_gpu_run(redc_gpu *gpu, const char *ptx, redc_call *call, redc_text *error);

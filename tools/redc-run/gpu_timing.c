@@ -24,7 +24,7 @@ int redc_rotation(const redc_gpu *gpu, size_t input_bytes, size_t all_bytes) {
 }
 
 size_t redc_pitch(size_t bytes) {
-  return (bytes + COPY_ALIGNMENT - 1) / COPY_ALIGNMENT * COPY_ALIGNMENT;
+  return (size_t)redc_round_up((int64_t)bytes, COPY_ALIGNMENT);
 }
 
 // ---- Graphs ----

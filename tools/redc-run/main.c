@@ -32,12 +32,11 @@ static const char help[] =
 enum { MAX_OFFSET = 1 << 20, USUAL_TUNE_SECONDS = 30 };
 
 bool redc_job_fail(redc_job *job, redc_exit_status status, const char *format, ...) {
-  redc_text message = redc_text_in(job->command.arena);
   va_list arguments;
   va_start(arguments, format);
-  redc_append_va(&message, format, arguments);
+  const char *message = redc_format_va(job->command.arena, format, arguments);
   va_end(arguments);
-  redc_print_message("redc-run: error: %s\n", message.chars);
+  redc_print_message("redc-run: error: %s\n", message);
   job->status = status;
   return false;
 }

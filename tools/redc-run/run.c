@@ -7,6 +7,7 @@
 #include "passes/pipeline.h"
 #include "plan/target.h"
 #include "redc-run/verify.h"
+#include "runtime/reader.h"
 
 #include <errno.h>
 
@@ -58,11 +59,11 @@ static bool take_late_defines(redc_session *s, const redc_options *given) {
   return true;
 }
 
-static void keep_compiled_kernels(redc_module *module, const redc_ptx_origin *origin) {
+static void keep_compiled_kernels(redc_module *module, const redc_manifest *manifest) {
   int kept = 0;
   for (int i = 0; i < module->kernels.count; i++)
-    for (int j = 0; j < origin->kernels.count; j++)
-      if (!strcmp(module->kernels.items[i]->name, origin->kernels.items[j]))
+    for (int j = 0; j < manifest->kernels.count; j++)
+      if (!strcmp(module->kernels.items[i]->name, manifest->kernels.items[j].name))
         module->kernels.items[kept++] = module->kernels.items[i];
   module->kernels.count = kept;
 }
@@ -70,27 +71,27 @@ static void keep_compiled_kernels(redc_module *module, const redc_ptx_origin *or
 // The signatures come from the source that the PTX carries.
 static bool read_ptx(redc_session *s) {
   const redc_options *given = s->job->command.options;
-  redc_ptx_origin origin = {0};
-  redc_text error = redc_text_in(s->arena);
+  redc_manifest manifest;
+  redc_runtime_error error;
   if (given->schedule || s->job->passes)
     return redc_job_fail(s->job, REDC_EXIT_USAGE, "%s comes too late for PTX",
                          given->schedule ? "--schedule" : "--passes");
-  if (redc_ptx_read_origin(s->arena, s->ptx, &origin, &error))
-    return redc_job_fail(s->job, REDC_EXIT_INPUT, "%s: %s", s->input.path, error.chars);
-  if (!origin.source)
+  if (!redc_read_manifest(s->arena, s->ptx, &manifest, &error))
+    return redc_job_fail(s->job, REDC_EXIT_INPUT, "%s: %s", s->input.path, error.message);
+  if (!manifest.source)
     return redc_job_fail(s->job, REDC_EXIT_INPUT,
                          "'%s' carries no source; run the .rir that it came from", s->input.path);
   redc_options options = {s->arena,
-                          origin.sm,
-                          {origin.defines.items, origin.defines.count, 0},
-                          .kernel = origin.kernels.count == 1 && !given->kernel
-                                        ? origin.kernels.items[0]
-                                        : given->kernel};
-  s->source.source = origin.source;
+                          manifest.sm,
+                          {manifest.defines.items, manifest.defines.count, 0},
+                          .kernel = given->kernel};
+  if (!given->kernel && manifest.kernels.count == 1)
+    options.kernel = manifest.kernels.items[0].name;
+  s->source.source = manifest.source;
   s->module = redc_read_module(s->arena, &options, &s->source);
   if (!s->module)
     return redc_show_messages(s->job, &s->source);
-  keep_compiled_kernels(s->module, &origin);
+  keep_compiled_kernels(s->module, &manifest);
   if (!s->module->kernels.count)
     return redc_job_fail(s->job, REDC_EXIT_INPUT, "'%s' has no such kernel", s->input.path);
   return take_late_defines(s, given);
@@ -223,22 +224,12 @@ static bool verify_all(redc_session *s, redc_subject *subjects) {
   return is_right;
 }
 
-// Up to a comma that is not among a pass's options.
-static int first_pass_length(const char *passes) {
-  int length = 0;
-  for (int depth = 0; passes[length] && (depth || passes[length] != ','); length++)
-    depth += (passes[length] == '<') - (passes[length] == '>');
-  return length;
-}
-
 static bool verify_each_pass(redc_session *s, redc_subject *subjects, const char *passes) {
   s->stage = "before any pass";
   while (verify_all(s, subjects)) {
     if (!*passes)
       return true;
-    int length = first_pass_length(passes);
-    const char *pass = redc_format(s->arena, "%.*s", length, passes);
-    passes += length + (passes[length] == ',');
+    const char *pass = redc_take_pass(s->arena, &passes);
     s->stage = redc_format(s->arena, "after %s", pass);
     if (!run_passes(s, pass))
       break;

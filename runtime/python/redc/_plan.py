@@ -53,11 +53,8 @@ class Plan:
         build: tuple[_bridge.Program, list[int]],
     ) -> None:
         program, self._sizes = build
-        self._framework, self._arguments, self._program = (
-            framework,
-            fixed.arguments,
-            program.address,
-        )
+        self._framework, self._arguments = framework, fixed.arguments
+        self._program = program.address
         self._stream = framework.stream_reader(device)
         pairs = list(zip(fixed.arguments, values, strict=True))
         self._allocators = [
