@@ -61,6 +61,29 @@ static void construct_requirement(redc_constructor *c, redc_requirement requirem
       redc_format(c->arena, "the requirement '%s' does not hold", requirement.text);
 }
 
+static bool is_real(const redc_op *op, redc_opcode one, redc_opcode other) {
+  return (op->code == one || op->code == other) && redc_is_float(redc_result(op)->type.element);
+}
+
+static bool takes_an_extremum(const redc_region *region) {
+  REDC_WALK (op, region) {
+    for (int i = 0; i < op->reducers.count; i++)
+      if (takes_an_extremum(op->reducers.items[i]->combine))
+        return true;
+    if (is_real(op, REDC_OP_MIN, REDC_OP_MAX))
+      return true;
+  }
+  return false;
+}
+
+// Fused, `x * s - max(x * s)` would be the product's rounding error, whose exponential may
+// overflow.
+static void keep_products_rounded(const redc_region *body) {
+  if (takes_an_extremum(body))
+    REDC_WALK (op, body)
+      op->attributes[REDC_ATTR_EXACT] |= is_real(op, REDC_OP_ADD, REDC_OP_SUB);
+}
+
 static void construct_kernel(redc_module *module, const redc_checked_kernel *kernel) {
   redc_constructor *c = REDC_NEW(module->arena, redc_constructor);
   c->arena = module->arena;
@@ -79,6 +102,7 @@ static void construct_kernel(redc_module *module, const redc_checked_kernel *ker
   c->variant = redc_build_op(&c->b, REDC_OP_VARIANT, (redc_values){0});
   for (int i = 0; i < kernel->statements.count; i++)
     redc_construct_statement(c, kernel->statements.items[i]);
+  keep_products_rounded(c->host);
 }
 
 static bool refuse_kernel_name(const redc_program *program, const char *name,

@@ -113,7 +113,10 @@ redc_value *redc_finite_or_zero(redc_builder *b, redc_value *peak) {
 }
 
 redc_value *redc_rescaled(redc_builder *b, redc_value *peak, redc_value *sum, redc_value *base) {
-  redc_value *scale = redc_unary(b, REDC_OP_EXP, redc_binary(b, REDC_OP_SUB, peak, base));
+  // A peak that is a product must be rounded as it was for the base.
+  redc_builder exact = *b;
+  exact.exact = true;
+  redc_value *scale = redc_unary(b, REDC_OP_EXP, redc_binary(&exact, REDC_OP_SUB, peak, base));
   return redc_binary(b, REDC_OP_MUL, scale, sum);
 }
 

@@ -19,8 +19,6 @@ typedef struct {
   LLVMModuleRef module;
   LLVMBuilderRef builder;
   bool calls_libclc, fuses; // multiplications with additions, where they are not {exact}
-  bool
-      compares_reals; // the kernel takes a maximum or minimum of floats, so it fuses no subtraction
 
   // Of the entry being emitted.
   const redc_kernel *kernel;

@@ -138,19 +138,8 @@ static void emit_entry(redc_emitter *e, const redc_op *launch, redc_values param
   LLVMBuildRetVoid(e->builder);
 }
 
-// Fused, `x * s - max(x * s)` would be the product's rounding error, whose exponential may
-// overflow.
-static bool compares_reals(const redc_kernel *kernel) {
-  REDC_WALK (op, kernel->body)
-    if ((op->code == REDC_OP_MAX || op->code == REDC_OP_MIN) &&
-        redc_is_float(redc_result(op)->type.element))
-      return true;
-  return false;
-}
-
 void redc_emit_kernel(redc_emitter *e, const redc_kernel *kernel) {
   e->kernel = kernel;
-  e->compares_reals = compares_reals(kernel);
   redc_values parameters = find_parameters(e);
   REDC_WALK (op, kernel->body) {
     if (op->code == REDC_OP_LAUNCH)

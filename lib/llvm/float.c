@@ -153,8 +153,7 @@ LLVMValueRef redc_emit_float_op(redc_emitter *e, const redc_op *op) {
   LLVMValueRef a = operand(e, op, 0), b = operand(e, op, 1);
   switch (op->code) {
   case REDC_OP_ADD: return fusable(e, op, LLVMFAdd, a, b);
-  case REDC_OP_SUB:
-    return e->compares_reals ? binary(e, LLVMFSub, a, b) : fusable(e, op, LLVMFSub, a, b);
+  case REDC_OP_SUB: return fusable(e, op, LLVMFSub, a, b);
   case REDC_OP_MUL: return fusable(e, op, LLVMFMul, a, b);
   case REDC_OP_DIV: return divide(e, op, a, b);
   case REDC_OP_FLOORDIV: return floor_divide(e, a, b);

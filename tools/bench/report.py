@@ -74,11 +74,14 @@ class Report:
         return [ratio for ratio in ratios if not math.isnan(ratio)]
 
     def summary(self) -> list[list[str]]:
-        measures = {who: self.ratios(f"{who}_us", "ceiling_us") for who in ["redc", *self.peers]}
-        measures["redc on random shapes"] = self.ratios("redc/ceiling", of_random=True)
-        measures["redc, over the best peer"] = self.ratios("redc/best_peer")
-        measures["redc, over the tuner's best"] = self.ratios("redc/tuned")
-        rows = [["time over the ceiling", "cases", "geometric mean", "worst"]]
+        measures = {
+            f"{who} over the ceiling": self.ratios(f"{who}_us", "ceiling_us")
+            for who in ["redc", *self.peers]
+        }
+        measures["redc over the ceiling, random"] = self.ratios("redc/ceiling", of_random=True)
+        measures["redc over the best peer"] = self.ratios("redc/best_peer")
+        measures["redc over the tuner's best"] = self.ratios("redc/tuned")
+        rows = [["time of", "cases", "geometric mean", "worst"]]
         for name, ratios in measures.items():
             if ratios:
                 mean = statistics.geometric_mean(ratios)

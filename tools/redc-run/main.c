@@ -23,7 +23,7 @@ static const char help[] =
     "  --bench              also time it on the GPU, beside the bandwidth ceiling\n"
     "  --tune               search for the fastest schedule on the GPU, and print it\n"
     "  --tune-seconds N     the same, but start no new round after N seconds rather than 30\n"
-    "  --passes LIST        run just these passes, or none; simulates unless the GPU is asked for\n"
+    "  --passes LIST        run just these, which may be empty; simulates unless the GPU is named\n"
     "  --check-each-pass    simulate and compare after every pass\n"
     "  --block-order ORDER  forward, reverse or shuffled, in the simulator\n"
     "  --reference          run only the reference evaluator\n"
@@ -160,6 +160,8 @@ static void complete(redc_job *job) {
   require_device(job, job->order != REDC_ORDER_FORWARD, "--block-order", REDC_ON_SIMULATOR);
   require_device(job, job->benches, "--bench", REDC_ON_GPU);
   require_device(job, job->tune_seconds, "--tune", REDC_ON_GPU);
+  if (job->tune_seconds && job->passes)
+    redc_fail(&job->command, REDC_EXIT_USAGE, "--tune needs the usual passes, so not --passes");
   const char *refusal =
       job->passes && *job->passes ? redc_check_pipeline(job->command.arena, job->passes) : NULL;
   if (refusal)

@@ -68,19 +68,28 @@ static redc_keys plan_of(const tuner *t, const candidate *c) {
   return planned;
 }
 
-// What the source and the command line ask of all the kernel's statements.
+// One line for the whole kernel could not stand for schedules that differ.
+static bool check_one_schedule(const redc_trial *trial) {
+  const redc_checked_kernel *kernel = trial->subject->kernel;
+  for (int i = 1; i < kernel->statements.count; i++)
+    if (memcmp(kernel->statements.items[i]->schedule, kernel->statements.items[0]->schedule,
+               sizeof kernel->statements.items[0]->schedule) != 0)
+      return redc_job_fail(
+          trial->session->job, REDC_EXIT_INPUT,
+          "--tune finds one schedule for all of '%s', so remove its statements' own", kernel->name);
+  return true;
+}
+
+// What the source and the command line ask for.
 static redc_keys keys_given(const tuner *t) {
   redc_keys keys = {0};
   const redc_module *module = t->session->module;
-  for (int k = 0, nests = 0; k < module->kernels.count; k++)
-    REDC_WALK (op, module->kernels.items[k]->body) {
-      if (op->code != REDC_OP_NEST ||
-          strcmp(module->kernels.items[k]->name, t->trial->call.kernel) != 0)
-        continue;
-      for (int i = 0; i < REDC_ATTR_COUNT; i++)
-        keys.of[i] = !nests || keys.of[i] == op->attributes[i] ? op->attributes[i] : 0;
-      nests++;
-    }
+  for (int k = 0; k < module->kernels.count; k++)
+    REDC_WALK (op, module->kernels.items[k]->body)
+      if (op->code == REDC_OP_NEST &&
+          !strcmp(module->kernels.items[k]->name, t->trial->call.kernel))
+        for (int i = 0; i < REDC_ATTR_COUNT; i++)
+          keys.of[i] = keys.of[i] ? keys.of[i] : op->attributes[i];
   return keys;
 }
 
@@ -216,6 +225,8 @@ static bool announce(const tuner *t, const candidate *winner) {
 }
 
 bool redc_tune(redc_trial *trial) {
+  if (!check_one_schedule(trial))
+    return false;
   tuner t = {trial, trial->session, trial->arena, .start = seconds_now()};
   propose(&t, keys_given(&t));
   redc_progress_begin("tuning");
