@@ -154,9 +154,11 @@ static redc_deal deal_for(splitter *s, const redc_op *sweep) {
 }
 
 // For reducers that do not commute: as many adjacent lanes as can shuffle together on every trip.
+// A team with no row loads no length, and so may make fewer trips than the others in its warp.
 static int lanes_in_a_run(const splitter *s) {
   int lanes = (int)redc_gcd(s->place.schedule.threads, REDC_WARP_SIZE);
-  bool in_step = lanes == REDC_WARP_SIZE || !s->summary.problem.ragged;
+  bool in_step = lanes == REDC_WARP_SIZE ||
+                 !(s->summary.problem.ragged || redc_has_loaded_length(s->module, s->sweep));
   return s->place.geometry.stride == 1 && in_step ? lanes : 1;
 }
 

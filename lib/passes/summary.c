@@ -276,8 +276,7 @@ static int64_t rows_alike(redc_module *module, redc_facts *facts, const redc_op 
   return alike;
 }
 
-// Finds a ragged row even where it is the only one.
-static bool has_loaded_length(redc_module *module, const redc_op *sweep) {
+bool redc_has_loaded_length(redc_module *module, const redc_op *sweep) {
   redc_table loaded = redc_table_in(module);
   redc_add_loaded(&loaded, redc_parent_op(sweep));
   return redc_get(&loaded, redc_point_count(sweep)) != NULL;
@@ -299,7 +298,7 @@ static void describe_sweep(redc_module *module, redc_summary *summary, const red
   problem->ordered |= !redc_all_commute(sweep->reducers);
   problem->scans |= redc_count_ops(sweep, REDC_OP_PREFIX) > 0;
   problem->ragged |= redc_get(&summary->by_row, redc_point_count(sweep)) ||
-                     (problem->batch_invariant && has_loaded_length(module, sweep));
+                     (problem->batch_invariant && redc_has_loaded_length(module, sweep));
   problem->rows_alike =
       (int)redc_gcd(problem->rows_alike, rows_alike(module, &summary->facts, redc_parent_op(sweep),
                                                     redc_point_count(sweep)));

@@ -31,4 +31,7 @@ bool redc_is_stream(redc_summary *summary, const redc_op *access);
 // Whether a later sweep of the nest uses this reduction's results.
 bool redc_is_broadcast(redc_module *module, const redc_op *reduce);
 
+// Finds a ragged row even where it is the only one, or all rows share the length.
+bool redc_has_loaded_length(redc_module *module, const redc_op *sweep);
+
 #endif

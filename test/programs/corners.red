@@ -131,3 +131,14 @@ kernel huge_constant(x: f32[37]) -> (whole: f32, later: f32[37]) {
   whole    = var(x[j] for j)
   later[j] = var(x[k] for k >= j)
 }
+
+# A loaded length is 0 in the teams that have no row, so they cannot shuffle in step with the rest.
+# RUN: redc-run %s --device sim --kernel loaded_length --size N=40 --in count=33 --schedule threads=2,unroll=2
+reducer hash(a: u32 = 1, b: u32 = 0) {
+  a = left.a * right.a
+  b = left.b * right.a + right.b
+}
+
+kernel loaded_length(x: u32[N], count: i32[]) -> (y: u32) {
+  _, y = hash(31, x[j] for j in 0..count)
+}
