@@ -1,6 +1,8 @@
 // Each reduction has three steps: one element as a partial result, two merged, and the result.
 #include "eval/partial.h"
 
+enum { FEW_AT_ONCE = 64 }; // elements that a thread may combine in one step
+
 static redc_element operand_type(const redc_reduction *reduction) {
   return reduction->operands.items[0]->type;
 }
@@ -157,7 +159,9 @@ static redc_estimate finish_variance(redc_element type, const redc_partial *p, r
   if (variance == 0 && shift == 0)
     return (redc_estimate){.real = 0};
   shift += sqrt(depth) * roundoff * fabs(p->value.real);
-  double error = (2 * sqrt(variance) + shift) * shift + depth * roundoff * variance;
+  // If that element is an outlier among a thread's few, their squares nearly cancel.
+  double few = redc_smaller(count, FEW_AT_ONCE), roundings = depth + 4 * few * sqrt(few);
+  double error = (2 * sqrt(variance) + shift) * shift + roundings * roundoff * variance;
   return redc_settle_real(type, variance, error + redc_smallest_normal(type));
 }
 

@@ -142,3 +142,9 @@ reducer hash(a: u32 = 1, b: u32 = 0) {
 kernel loaded_length(x: u32[N], count: i32[]) -> (y: u32) {
   _, y = hash(31, x[j] for j in 0..count)
 }
+
+# The first of a few elements is an outlier, and the squares of the distances from it nearly cancel.
+# RUN: redc-run %s --device sim --kernel outlier_first --schedule threads=1
+kernel outlier_first(x: f32[3000, 16]) -> (y: f32[3000]) {
+  y[i] = var(where(j == 0, 7.5, 0) + x[i, j] / 8 for j)
+}
