@@ -5,6 +5,7 @@
 #include "driver/driver.h"
 #include "ir/syntax.h"
 #include "redc/ir.h"
+#include "support/name_table.h"
 
 struct redc_ir {
   redc_arena *arena;

@@ -4,7 +4,7 @@
 const redc_op_info *redc_info(redc_opcode code) {
   enum {
     ANY = -1,
-    HOST = REDC_TRAIT_HOST,
+    HIGH_LEVEL = REDC_TRAIT_HIGH_LEVEL,
     REMOVABLE = REDC_TRAIT_REMOVABLE,
     PURE = REDC_TRAIT_PURE | REMOVABLE,
     ARITHMETIC = REDC_TRAIT_ARITHMETIC | PURE,

@@ -43,9 +43,9 @@ typedef enum {
 } redc_opcode;
 
 enum {
-  REDC_TRAIT_HOST = 1 << 0,      // stands only in a kernel or a variant
-  REDC_TRAIT_REMOVABLE = 1 << 1, // no effect but its results and its regions' effects
-  REDC_TRAIT_PURE = 1 << 2,      // the same operands give the same results in a thread
+  REDC_TRAIT_HIGH_LEVEL = 1 << 0, // a pass must lower it: the emitter does not take it
+  REDC_TRAIT_REMOVABLE = 1 << 1,  // no effect but its results and its regions' effects
+  REDC_TRAIT_PURE = 1 << 2,       // the same operands give the same results in a thread
   REDC_TRAIT_ARITHMETIC = 1 << 3,
   REDC_TRAIT_COMMUTES = 1 << 4,
   REDC_TRAIT_COMPARES = 1 << 5,

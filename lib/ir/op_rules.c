@@ -2,6 +2,7 @@
 // A table says most of it, and a function for each family of ops says the rest.
 #include "ir/verifier.h"
 
+#include "ir/shared_memory.h"
 #include "support/numbers.h"
 
 #include <inttypes.h>
@@ -188,8 +189,7 @@ static bool check_shared(redc_verifier *v, const redc_op *op) {
   const redc_value *count = redc_operand(op, 0);
   if (!redc_is_constant(count) || !count->bits || count->bits > INT32_MAX)
     return redc_reject(v, "needs a constant, positive element count below 2^31");
-  int64_t bytes = (int64_t)count->bits * redc_element_bytes(redc_result(op)->type.element);
-  v->shared_bytes += redc_round_up(bytes, REDC_MAX_TILE_BYTES);
+  v->shared_bytes += redc_shared_size(op);
   if (v->shared_bytes > v->target->shared_bytes)
     return redc_reject(v, "brings the block to %" PRId64 " bytes, and sm_%d allows %d",
                        v->shared_bytes, v->target->sm, v->target->shared_bytes);
@@ -498,8 +498,6 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(VOTE_ANY, LAUNCH, "bu", "b", ""),
     RULE(VOTE_BALLOT, LAUNCH, "bu", "u", ""),
     RULE(CLUSTER_ARRIVE, LAUNCH, "", "", "", check_has_clusters),
-    RULE(LAUNCH_RELEASE, LAUNCH, "", "", "", check_has_clusters),
-    RULE(LAUNCH_WAIT, LAUNCH, "", "", "", check_has_clusters),
     RULE(CLUSTER_WAIT, LAUNCH, "", "", "", check_has_clusters),
     RULE(STORE_REMOTE, LAUNCH, "Bnbsi", "", "", check_store_remote),
     RULE(INBOX_OPEN, LAUNCH, "B", "", "", check_inbox),
@@ -508,6 +506,8 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(TICKET, LAUNCH, "Bnbu", "u", "", check_ticket),
     RULE(POST, LAUNCH, "Bnbs", "", "", check_board),
     RULE(AWAIT, LAUNCH, "Bnb", "ss*", "", check_board),
+    RULE(LAUNCH_RELEASE, LAUNCH, "", "", "", check_has_clusters),
+    RULE(LAUNCH_WAIT, LAUNCH, "", "", "", check_has_clusters),
 #undef RULE
 };
 

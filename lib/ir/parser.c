@@ -5,6 +5,7 @@
 #include "ir/text.h"
 #include "ir/tokens.h"
 #include "plan/target.h"
+#include "support/name_table.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 #include "ir/reducers.h"
 #include "ir/syntax.h"
 #include "ir/text.h"
+#include "support/name_table.h"
 
 #include <ctype.h>
 #include <inttypes.h>

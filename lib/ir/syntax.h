@@ -1,4 +1,4 @@
-// What the printer, the parser and the verifier share: limits, spellings, and a table of names.
+// What the printer, the parser and the verifier share: limits and spellings.
 #ifndef REDC_IR_SYNTAX_H
 #define REDC_IR_SYNTAX_H
 
@@ -13,14 +13,5 @@ bool redc_names_result(redc_opcode code);
 // Whether the attribute is only ever 0 or 1, and is written without a value.
 bool redc_is_flag(redc_attribute attribute);
 const char *redc_type_name(redc_arena *arena, redc_type type);
-
-// A map from strings to pointers. All zeros is empty.
-typedef struct {
-  struct redc_name_entry *entries;
-  size_t count, capacity;
-} redc_name_table;
-
-// The name's place, which holds null at first and lasts until the next call. Keeps the name.
-void **redc_name_slot(redc_arena *arena, redc_name_table *table, const char *name);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "ir/syntax.h"
 #include "plan/target.h"
+#include "support/name_table.h"
 
 // Where an op may stand. A nest or launch includes every region inside it.
 enum {

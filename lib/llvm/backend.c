@@ -12,28 +12,10 @@ static const char triple[] = "nvptx64-nvidia-cuda";
 typedef bool writer(LLVMTargetMachineRef machine, LLVMModuleRef module, redc_text *text,
                     redc_diagnostics *diagnostics);
 
-static bool is_high_level(redc_opcode code) {
-  switch (code) {
-  case REDC_OP_TEMPORARY:
-  case REDC_OP_NEST:
-  case REDC_OP_READ:
-  case REDC_OP_WRITE:
-  case REDC_OP_REDUCE:
-  case REDC_OP_MAP:
-  case REDC_OP_PREFIX:
-  case REDC_OP_FOLD:
-  case REDC_OP_TEAM_REDUCE:
-  case REDC_OP_TEAM_SCAN:
-  case REDC_OP_WARP_REDUCE:
-  case REDC_OP_LANE_GROUP: return true;
-  default: return false;
-  }
-}
-
 static bool check_lowered(const redc_module *module, redc_diagnostics *diagnostics) {
   for (int i = 0; i < module->kernels.count; i++) {
     REDC_WALK (op, module->kernels.items[i]->body) {
-      if (is_high_level(op->code))
+      if (redc_has(op, REDC_TRAIT_HIGH_LEVEL))
         return redc_error(diagnostics, op->location, "cannot emit '%s': no pass has lowered it",
                           redc_info(op->code)->spelling);
     }
@@ -141,12 +123,16 @@ bool redc_fill_llvm_module(const redc_module *module, LLVMModuleRef empty,
   return is_emitted;
 }
 
-static bool write_llvm(LLVMTargetMachineRef machine, LLVMModuleRef module, redc_text *text,
-                       redc_diagnostics *diagnostics) {
-  (void)machine, (void)diagnostics;
+void redc_print_llvm(LLVMModuleRef module, redc_text *text) {
   char *printed = LLVMPrintModuleToString(module);
   redc_append(text, "%s", printed);
   LLVMDisposeMessage(printed);
+}
+
+static bool write_llvm(LLVMTargetMachineRef machine, LLVMModuleRef module, redc_text *text,
+                       redc_diagnostics *diagnostics) {
+  (void)machine, (void)diagnostics;
+  redc_print_llvm(module, text);
   return true;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
   LLVMContextRef context;
   LLVMModuleRef module;
   LLVMBuilderRef builder;
-  bool calls_libclc, fuses; // multiplications with additions, where they are not {exact}
+  bool calls_libclc;
+  bool fuses; // multiplications with additions, where they are not {exact}
 
   // Of the entry being emitted.
   const redc_kernel *kernel;
@@ -67,6 +68,7 @@ LLVMValueRef redc_call_assembly(redc_emitter *e, LLVMTypeRef result, const char 
 // For one module of redc's, into one of LLVM's. redc_finish_emitter leaves the latter.
 redc_emitter redc_start_emitter(const redc_module *module, LLVMModuleRef into);
 void redc_finish_emitter(redc_emitter *e);
+void redc_print_llvm(LLVMModuleRef module, redc_text *text);
 // LLVM's errors in it go to the diagnostics.
 LLVMContextRef redc_create_llvm_context(redc_diagnostics *diagnostics);
 bool redc_fill_llvm_module(const redc_module *module, LLVMModuleRef empty,

@@ -1,5 +1,6 @@
 // Each launch becomes an entry point: its parameters, its launch bounds, its shared memory, and
 // the host values that it uses. manifest/manifest.h gives the conventions.
+#include "ir/shared_memory.h"
 #include "manifest/manifest.h"
 #include "llvm/host.h"
 

@@ -99,12 +99,6 @@ static void write_bitcode(LLVMModuleRef module, redc_text *output) {
   LLVMDisposeMemoryBuffer(bitcode);
 }
 
-static void write_text(LLVMModuleRef module, redc_text *output) {
-  char *printed = LLVMPrintModuleToString(module);
-  redc_append(output, "%s", printed);
-  LLVMDisposeMessage(printed);
-}
-
 bool redc_rewrite_llvm(const redc_options *options, const void *data, size_t bytes,
                        redc_text *output, redc_diagnostics *diagnostics) {
   if (options->emit == REDC_EMIT_IR || options->emit == REDC_EMIT_HEADER)
@@ -114,8 +108,10 @@ bool redc_rewrite_llvm(const redc_options *options, const void *data, size_t byt
   bool succeeded = module && check_target(module, diagnostics) &&
                    redc_replace_collectives(options, module, diagnostics);
   bool is_bitcode = bytes >= 4 && !memcmp(data, "BC\xC0\xDE", 4);
-  if (succeeded)
-    (is_bitcode && options->emit != REDC_EMIT_LLVM ? write_bitcode : write_text)(module, output);
+  if (succeeded && is_bitcode && options->emit != REDC_EMIT_LLVM)
+    write_bitcode(module, output);
+  else if (succeeded)
+    redc_print_llvm(module, output);
   LLVMContextDispose(context);
   return succeeded;
 }

@@ -1,5 +1,5 @@
 // What the host's module says about a call: the block that it runs in, and whether it runs again.
-#include "ir/syntax.h"
+#include "support/name_table.h"
 #include "support/numbers.h"
 #include "llvm/host.h"
 

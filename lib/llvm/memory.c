@@ -1,5 +1,6 @@
-// Loads, stores and tickets, as inline PTX. LLVM has no way to say a cache hint, drops an atomic's
-// ordering, and would branch around a masked access, which keeps an unrolled trip's loads apart.
+// Accesses to memory of every kind, as inline PTX. LLVM has no way to say a cache hint, drops an
+// atomic's ordering, and would branch around a masked access, which keeps an unrolled trip's loads
+// apart.
 //
 //   mov.b32 $0, 0; mov.b32 $1, 0; @$3 ld.global.nc.v2.b32 {$0, $1}, [$2+512];
 #include "llvm/emitter.h"
@@ -89,8 +90,8 @@ static LLVMValueRef remote_address(redc_emitter *e, const redc_op *op, LLVMValue
 
 static const char *add_address(redc_emitter *e, operands *list, const redc_op *op) {
   const redc_value *offset = redc_operand(op, OFFSET);
-  bool is_remote = op->code == REDC_OP_STORE_REMOTE ||
-                   op->code == REDC_OP_INBOX_SEND; // mapa needs an address inside the buffer
+  // A remote access takes no displacement: mapa needs an address inside the buffer.
+  bool is_remote = op->code == REDC_OP_STORE_REMOTE || op->code == REDC_OP_INBOX_SEND;
   int bytes = redc_type_bytes(redc_operand(op, BUFFER)->type);
   int displacement = is_remote ? 0 : (int)split_displacement(&offset, bytes);
   LLVMValueRef address = element_address(e, op, offset);

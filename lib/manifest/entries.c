@@ -1,7 +1,5 @@
-// What the emitter and the manifest must agree on: the names of entries, and shared memory's
-// layout.
+// The names of entries, on which the emitter and the manifest must agree.
 #include "manifest/manifest.h"
-#include "support/numbers.h"
 
 #include <string.h>
 
@@ -24,26 +22,4 @@ const char *redc_entry_name(redc_arena *arena, const redc_kernel *kernel, const 
         position += op->code == REDC_OP_LAUNCH;
   return redc_format(arena, "%s_%s%d", kernel->symbol, is_like_parameter(kernel->symbol) ? "0" : "",
                      position);
-}
-
-// A count is clamped far above any GPU's shared memory, so that the sum cannot overflow.
-static int64_t shared_bytes_before(const redc_region *body, const redc_op *end) {
-  int64_t bytes = 0;
-  for (const redc_op *op = body->first; op != end; op = op->next) {
-    if (op->code != REDC_OP_SHARED)
-      continue;
-    uint64_t count = redc_operand(op, 0)->bits;
-    bytes += (int64_t)(count < INT32_MAX ? count : INT32_MAX) *
-             redc_element_bytes(redc_result(op)->type.element);
-    bytes = redc_round_up(bytes, REDC_SHARED_ALIGNMENT);
-  }
-  return bytes;
-}
-
-int64_t redc_shared_offset(const redc_op *shared) {
-  return shared_bytes_before(shared->parent, shared);
-}
-
-int64_t redc_shared_bytes(const redc_op *launch) {
-  return shared_bytes_before(launch->regions[0], NULL);
 }

@@ -8,19 +8,8 @@
 
 #include "ir/ir.h"
 
-enum { REDC_SHARED_ALIGNMENT = 16, REDC_MAX_STATIC_SHARED = 48 * 1024 };
-
 // SYMBOL_N for the kernel's Nth launch, counted from 0 across its variants.
 const char *redc_entry_name(redc_arena *arena, const redc_kernel *kernel, const redc_op *launch);
-
-// A launch's `shared` buffers lie one after another, each aligned to REDC_SHARED_ALIGNMENT.
-int64_t redc_shared_offset(const redc_op *shared);
-int64_t redc_shared_bytes(const redc_op *launch);
-
-// If so, all of them lie in the dynamic shared memory that the manifest asks for.
-static inline bool redc_shared_is_dynamic(const redc_op *launch) {
-  return redc_shared_bytes(launch) > REDC_MAX_STATIC_SHARED;
-}
 
 // Appends ASCII comment lines for a fully lowered module. They belong at the very start of the PTX.
 // Fails on a host value that a manifest cannot express.

@@ -1,5 +1,6 @@
 // Writes the manifest (docs/manifest.md). A host value is spelled out where it is used, unless its
 // spelling is long: then a `let` names it, which keeps the text linear in the size of the IR.
+#include "ir/shared_memory.h"
 #include "manifest/format.h"
 #include "manifest/manifest.h"
 

@@ -1,7 +1,7 @@
 // explain: adds what each launch came to, and each stored temporary, to the explanation.
 // explain-bounds adds each reduction that looks like a scan and is not one.
+#include "ir/shared_memory.h"
 #include "manifest/format.h"
-#include "manifest/manifest.h"
 #include "passes/nests.h"
 #include "passes/passes.h"
 #include "passes/schedule_attributes.h"

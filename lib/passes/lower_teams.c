@@ -11,7 +11,7 @@
 //
 // It is the same for a team of one warp: elide-smem then removes what is not needed. The ops are in
 // team_reduce.c, team_scan.c and team_turns.c, and what they share is here.
-#include "manifest/manifest.h"
+#include "ir/shared_memory.h"
 #include "passes/nests.h"
 #include "passes/team.h"
 
