@@ -11,6 +11,10 @@ redc_builder redc_builder_before(redc_module *module, redc_op *op) {
   return (redc_builder){module, op->parent, op, op->location, false};
 }
 
+redc_builder redc_builder_at_start(redc_module *module, redc_op *op) {
+  return (redc_builder){module, op->regions[0], op->regions[0]->first, op->location, false};
+}
+
 static bool may_be_inexact(const redc_op *op) {
   redc_opcode code = op->code;
   return (code == REDC_OP_ADD || code == REDC_OP_SUB || code == REDC_OP_MUL ||
@@ -89,6 +93,20 @@ redc_value *redc_load(redc_builder *b, redc_value *buffer, redc_value *offset, r
 redc_op *redc_store(redc_builder *b, redc_value *buffer, redc_value *offset, redc_value *mask,
                     redc_value *value) {
   return redc_build_op(b, REDC_OP_STORE, REDC_VALUES(buffer, offset, mask, value));
+}
+
+redc_values redc_load_all(redc_builder *b, redc_values buffers, redc_value *offset) {
+  redc_values values = {0};
+  for (int i = 0; i < buffers.count; i++)
+    REDC_PUSH(b->module->arena, values,
+              redc_load(b, buffers.items[i], offset, redc_truth(b, true)));
+  return values;
+}
+
+void redc_store_all(redc_builder *b, redc_values buffers, redc_value *offset, redc_value *mask,
+                    redc_values values) {
+  for (int i = 0; i < buffers.count; i++)
+    redc_store(b, buffers.items[i], offset, mask, values.items[i]);
 }
 
 void redc_enter(redc_builder *b, redc_op *op, int region) {

@@ -14,6 +14,8 @@ typedef struct {
 
 redc_builder redc_builder_at_end(redc_module *module, redc_region *region);
 redc_builder redc_builder_before(redc_module *module, redc_op *op);
+// At the start of the op's first region.
+redc_builder redc_builder_at_start(redc_module *module, redc_op *op);
 
 // Any op, as given. The caller adds results, attributes and what is in its regions.
 redc_op *redc_build_op(redc_builder *b, redc_opcode code, redc_values operands);
@@ -37,6 +39,11 @@ redc_value *redc_extract(redc_builder *b, redc_value *tile, int first, int slots
 redc_value *redc_load(redc_builder *b, redc_value *buffer, redc_value *offset, redc_value *mask);
 redc_op *redc_store(redc_builder *b, redc_value *buffer, redc_value *offset, redc_value *mask,
                     redc_value *value);
+
+// The same element of each of several buffers, such as one for each field of a reducer.
+redc_values redc_load_all(redc_builder *b, redc_values buffers, redc_value *offset);
+void redc_store_all(redc_builder *b, redc_values buffers, redc_value *offset, redc_value *mask,
+                    redc_values values);
 
 // Moves the cursor to the end of one of an op's regions, and back to just after the op.
 void redc_enter(redc_builder *b, redc_op *op, int region);

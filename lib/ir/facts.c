@@ -138,7 +138,7 @@ bool redc_same_number(redc_facts *facts, redc_value *left, redc_value *right) {
 
 // ---- Ranges ----
 
-bool redc_is_bounded(redc_range range) {
+static bool is_bounded(redc_range range) {
   return range.low > INT64_MIN && range.high < INT64_MAX;
 }
 
@@ -276,7 +276,7 @@ static int symbolic_bounds(redc_facts *facts, redc_value *atom, bool upper, redc
     *shift = -1;
     return 1;
   }
-  if (!redc_index_bounds(atom, &begin, &end) || !redc_is_bounded(redc_range_of(facts, atom)))
+  if (!redc_index_bounds(atom, &begin, &end) || !is_bounded(redc_range_of(facts, atom)))
     return 0;
   bounds[0] = upper ? end : begin;
   *shift = upper ? -1 : 0;
@@ -286,7 +286,7 @@ static int symbolic_bounds(redc_facts *facts, redc_value *atom, bool upper, redc
 // Whether the value equals its polynomial as a whole number, and not only modulo 2^64.
 static bool is_exact(redc_facts *facts, redc_value *value) {
   redc_polynomial p = redc_polynomial_of(facts, value);
-  return redc_coefficient(p, value) == 1 || redc_is_bounded(redc_polynomial_range(facts, p));
+  return redc_coefficient(p, value) == 1 || is_bounded(redc_polynomial_range(facts, p));
 }
 
 static bool prove_nonnegative(redc_facts *facts, redc_polynomial p, int steps) {
@@ -318,7 +318,7 @@ static bool prove_nonnegative(redc_facts *facts, redc_polynomial p, int steps) {
 
 bool redc_is_nonnegative(redc_facts *facts, redc_polynomial p) {
   redc_range range = redc_polynomial_range(facts, p);
-  return range.low >= 0 || (redc_is_bounded(range) && prove_nonnegative(facts, p, MAX_BOUND_STEPS));
+  return range.low >= 0 || (is_bounded(range) && prove_nonnegative(facts, p, MAX_BOUND_STEPS));
 }
 
 // ---- Divisors ----
@@ -341,7 +341,7 @@ static int64_t atom_divisor(redc_facts *facts, redc_value *atom) {
   redc_op *loop = atom->region ? atom->region->parent : NULL;
   if (!loop || loop->code != REDC_OP_FOR || atom != atom->region->arguments.items[0])
     return guarded_multiple(facts, atom);
-  return redc_gcd(redc_divisor(facts, redc_polynomial_of(facts, redc_operand(loop, 0))),
+  return redc_gcd(redc_divisor_of(facts, redc_operand(loop, 0)),
                   (int64_t)redc_operand(loop, 2)->bits);
 }
 
@@ -355,6 +355,10 @@ int64_t redc_divisor(redc_facts *facts, redc_polynomial p) {
     divisor = redc_gcd(divisor, product);
   }
   return divisor;
+}
+
+int64_t redc_divisor_of(redc_facts *facts, redc_value *value) {
+  return redc_divisor(facts, redc_polynomial_of(facts, value));
 }
 
 // Modulo `limit`, a % (k * limit) is a. That is how a peeled head proves the body aligned.
@@ -419,7 +423,7 @@ static void assume_within(redc_facts *facts, redc_value *value, redc_range limit
 static void assume_bounds(redc_facts *facts, redc_value *value, int64_t low, int64_t high) {
   assume_within(facts, value, (redc_range){low, high});
   redc_op *add = redc_defined_by(value, REDC_OP_ADD);
-  if (add && redc_is_constant(redc_operand(add, 1)) && redc_is_bounded(redc_range_of(facts, value)))
+  if (add && redc_is_constant(redc_operand(add, 1)) && is_bounded(redc_range_of(facts, value)))
     assume_within(facts, redc_operand(add, 0),
                   binary_range(REDC_OP_SUB, redc_range_of(facts, value),
                                redc_range_of(facts, redc_operand(add, 1))));

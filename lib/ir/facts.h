@@ -28,15 +28,16 @@ redc_polynomial redc_polynomial_of(redc_facts *facts, redc_value *value);
 redc_polynomial redc_difference(redc_facts *facts, redc_value *left, redc_value *right);
 bool redc_same_number(redc_facts *facts, redc_value *left, redc_value *right);
 
-// A range that is not bounded may have wrapped.
+// A range that reaches either end of i64 is not bounded, and may have wrapped.
 redc_range redc_range_of(redc_facts *facts, redc_value *value);
 redc_range redc_polynomial_range(redc_facts *facts, redc_polynomial p);
-bool redc_is_bounded(redc_range range);
+
 bool redc_is_nonnegative(redc_facts *facts, redc_polynomial p);
 
 // A number that divides every value of the polynomial: 0 if it is always 0. Only its powers of two
 // can be trusted where the polynomial is not bounded.
 int64_t redc_divisor(redc_facts *facts, redc_polynomial p);
+int64_t redc_divisor_of(redc_facts *facts, redc_value *value);
 // The largest power of two, up to `limit`, that the element at this offset is aligned to, in
 // elements.
 int redc_alignment(redc_facts *facts, redc_value *buffer, redc_polynomial offset, int limit);

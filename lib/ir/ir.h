@@ -220,6 +220,10 @@ static inline int redc_type_bytes(redc_type type) {
   return type.slots * redc_element_bytes(type.element);
 }
 
+static inline bool redc_is_i64(const redc_value *value) {
+  return redc_same_type(value->type, redc_scalar(REDC_I64));
+}
+
 static inline bool redc_is_constant(const redc_value *value) {
   return !value->op && !value->region;
 }

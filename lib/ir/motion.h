@@ -53,12 +53,8 @@ redc_hoister redc_hoister_at(redc_module *module, redc_op *first, const redc_op 
 bool redc_hoist_inputs(redc_hoister *hoister, const redc_op *op);
 void redc_hoist(redc_hoister *hoister, redc_op *op);
 
-// Adds a condition to the mask of each load and store among the op and the ops inside it.
+// Copies an op at the cursor, and adds a condition to the mask of each load and store in the copy.
 // Where loads are masked off, a loop whose end varies makes no trips.
-void redc_mask_accesses(redc_module *module, redc_op *op, redc_value *for_loads,
-                        redc_value *for_stores);
-
-// Copies an op at the cursor, and does that to the copy.
 void redc_clone_masked(redc_builder *b, redc_table *mapping, const redc_op *op,
                        redc_value *for_loads, redc_value *for_stores);
 

@@ -139,6 +139,14 @@ void redc_move_before(redc_builder *b, redc_op *op) {
   redc_insert(b->region, b->before, op);
 }
 
+void redc_unwrap(redc_op *op) {
+  for (redc_op *inner; (inner = op->regions[0]->first);) {
+    redc_remove(inner);
+    redc_insert(op->parent, op, inner);
+  }
+  redc_remove(op);
+}
+
 void redc_push_all(redc_module *module, redc_values *list, redc_values more) {
   for (int i = 0; i < more.count; i++)
     REDC_PUSH(module->arena, *list, more.items[i]);

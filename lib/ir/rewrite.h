@@ -46,6 +46,8 @@ void redc_override_attributes(redc_op *op, const int32_t *attributes);
 redc_values redc_add_results_like(redc_module *module, redc_op *op, redc_values models);
 redc_values redc_yielded(const redc_region *region);
 void redc_move_before(redc_builder *b, redc_op *op);
+// Replaces an op that has no results with the ops of its first region.
+void redc_unwrap(redc_op *op);
 void redc_push_all(redc_module *module, redc_values *list, redc_values more);
 bool redc_same_values(redc_values a, redc_values b);
 int redc_position(redc_values values, const redc_value *value); // -1 if absent

@@ -8,8 +8,7 @@
 //                                     for (the next bin's) { the nest, split for a warp a row }
 //                                     ... }
 //
-// Each bin's copy of the nest knows the bounds of its lengths, and goes through split like any
-// nest.
+// Each bin's copy of the nest knows the bounds of its lengths, and is split like any other.
 #include "passes/nests.h"
 #include "passes/passes.h"
 #include "passes/schedule_attributes.h"
@@ -44,7 +43,7 @@ static void choose_bins(binner *n) {
   redc_facts *facts = &n->facts;
   redc_value *length = redc_operand(n->bin, 0);
   int64_t most = redc_max(redc_range_of(facts, length).high, 0), least = 0,
-          step = redc_max(redc_divisor(facts, redc_polynomial_of(facts, length)), 1);
+          step = redc_max(redc_divisor_of(facts, length), 1);
   for (int i = 0; i < n->plan.bin_count; i++) {
     int64_t limit = redc_min(redc_min(n->plan.bins[i].limit, most), REDC_MAX_SIZE) / step * step;
     if (limit >= least)
@@ -215,8 +214,7 @@ static void sort_entries(binner *n, redc_values items, redc_value *one) {
 
 static bool is_alike_in_entry(binner *n, const redc_op *op) {
   return op->code == REDC_OP_FLOORDIV && redc_operand(op, 0) == redc_indices(n->nest).items[0] &&
-         redc_divisor(&n->facts, redc_polynomial_of(&n->facts, redc_operand(op, 1))) % n->slots ==
-             0;
+         redc_divisor_of(&n->facts, redc_operand(op, 1)) % n->slots == 0;
 }
 
 // An item as the value that it stands for, with its range made plain again.
@@ -273,9 +271,7 @@ static void split_in_place(binner *n, redc_op *nest, const used_bin *used) {
     if (op->code == REDC_OP_BLOCK)
       redc_set(&first_block, redc_result(op), redc_index(&n->b, 0));
   redc_substitute(&first_block, inner->regions[0]);
-  while (inner->regions[0]->first)
-    redc_move_before(&n->b, inner->regions[0]->first);
-  redc_remove(inner);
+  redc_unwrap(inner);
 }
 
 static redc_op *add_nest(binner *n, redc_value *entries) {
@@ -301,11 +297,7 @@ static void take_listed_entries(binner *n, const used_bin *used, redc_value *beg
   redc_value *team =
       redc_binary_by(&inside, REDC_OP_FLOORDIV, redc_indices(nest).items[0], n->slots);
   redc_value *place = redc_binary(&inside, REDC_OP_ADD, first, team);
-  redc_values items = {0};
-  redc_push_all(n->module, &items, n->lists);
-  for (int i = 0; i < items.count; i++)
-    items.items[i] = redc_load(&inside, items.items[i], place, redc_truth(&inside, true));
-  copy_work(n, &inside, items, used->lengths);
+  copy_work(n, &inside, redc_load_all(&inside, n->lists, place), used->lengths);
   split_in_place(n, nest, used);
   redc_leave(&n->b);
 }
@@ -345,7 +337,7 @@ void redc_bin_rows(redc_pass *pass, redc_op *nest) {
   n.plan = redc_plan_ragged(vector, summary.problem.element_bytes, pass->target);
   n.facts = summary.facts;
   // Entries are whole, even where all the rows share one range.
-  int64_t whole = redc_divisor(&n.facts, redc_polynomial_of(&n.facts, redc_point_count(nest)));
+  int64_t whole = redc_divisor_of(&n.facts, redc_point_count(nest));
   n.slots = vector ? (int)redc_gcd(redc_gcd(vector, whole), summary.problem.rows_alike) : 1;
   choose_bins(&n);
   choose_kept(&n);

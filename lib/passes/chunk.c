@@ -42,7 +42,7 @@ static bool depends_on(const chunker *c, const redc_value *value, redc_value *so
 
 // Whether the first sweep starts at a place that is loaded, and differs between rows.
 static bool find_segments(chunker *c) {
-  const redc_op *sweep = redc_sweep_from(c->nest->regions[0]->first);
+  const redc_op *sweep = redc_first_sweep(c->nest);
   if (!sweep || sweep->code != REDC_OP_REDUCE)
     return false;
   c->begin = redc_operand(sweep, 0);
@@ -91,7 +91,7 @@ static int column_bytes(const chunker *c) {
   redc_facts facts = redc_facts_at(c->module, c->nest);
   redc_values indices = redc_indices(c->nest);
   int64_t widest = 0;
-  const redc_op *sweep = redc_sweep_from(c->nest->regions[0]->first);
+  const redc_op *sweep = redc_first_sweep(c->nest);
   REDC_WALK (op, sweep->regions[0])
     for (int i = 0; op->code == REDC_OP_LOAD && i < indices.count; i++)
       if (i != c->segment && redc_range_of(&facts, indices.items[i]).high > 0 &&
@@ -102,7 +102,7 @@ static int column_bytes(const chunker *c) {
 
 static int widest_load(const redc_op *nest) {
   int bytes = 0;
-  REDC_WALK (op, redc_sweep_from(nest->regions[0]->first)->regions[0])
+  REDC_WALK (op, redc_first_sweep(nest)->regions[0])
     if (op->code == REDC_OP_LOAD)
       bytes = (int)redc_max(bytes, redc_type_bytes(redc_result(op)->type));
   return bytes;
@@ -254,7 +254,7 @@ static redc_value *enter_owner(const chunker *c, redc_builder *b, redc_table *ma
   return count;
 }
 
-static redc_value *store_ahead(const chunker *c, redc_builder *b, redc_op *nest, redc_value *value,
+static redc_values store_ahead(const chunker *c, redc_builder *b, redc_op *nest, redc_values values,
                                bool is_owner) {
   redc_builder host = redc_builder_before(c->module, nest);
   redc_values indices = redc_indices(nest);
@@ -266,10 +266,11 @@ static redc_value *store_ahead(const chunker *c, redc_builder *b, redc_op *nest,
     else
       count = redc_binary(&host, REDC_OP_MUL, count, redc_operand(nest, i));
   }
-  redc_value *temporary = redc_add_temporary(
-      c->module, nest, is_owner ? "chunk owners" : "chunk results", value->type.element, count);
-  redc_store(b, temporary, slot_of(c, b, nest, indices.items[c->segment], is_owner), stores, value);
-  return temporary;
+  redc_values temporaries = redc_add_temporaries(
+      c->module, nest, is_owner ? "chunk owners" : "chunk results", values, count);
+  redc_store_all(b, temporaries, slot_of(c, b, nest, indices.items[c->segment], is_owner), stores,
+                 values);
+  return temporaries;
 }
 
 static ahead reduce_chunks(const chunker *c, const redc_op *sweep) {
@@ -285,10 +286,8 @@ static ahead reduce_chunks(const chunker *c, const redc_op *sweep) {
   redc_value *count = enter_owner(c, &b, &mapping, sweep, point);
   redc_values fields = reduce_part(&b, &mapping, sweep, point, count);
 
-  ahead stored = {0};
-  for (int i = 0; i < fields.count; i++)
-    REDC_PUSH(c->module->arena, stored.partials, store_ahead(c, &b, nest, fields.items[i], false));
-  stored.owners = store_ahead(c, &b, nest, as_owner(c, &b, owner), true);
+  ahead stored = {.partials = store_ahead(c, &b, nest, fields, false)};
+  stored.owners = store_ahead(c, &b, nest, REDC_VALUES(as_owner(c, &b, owner)), true).items[0];
   redc_simplify_inside(c->module, nest);
   return stored;
 }
@@ -301,10 +300,7 @@ static redc_values reduce_partials(const chunker *c, redc_builder *b, const redc
   redc_enter(b, reduce, 0);
   redc_value *chunk = redc_binary(b, REDC_OP_ADD, first, redc_indices(reduce).items[0]);
   redc_value *slot = slot_of(c, b, c->nest, chunk, false);
-  redc_values fields = {0};
-  for (int i = 0; i < partials.count; i++)
-    REDC_PUSH(c->module->arena, fields, redc_load(b, partials.items[i], slot, redc_truth(b, true)));
-  return redc_yield(b, fields);
+  return redc_yield(b, redc_load_all(b, partials, slot));
 }
 
 static redc_value *owns_all(const chunker *c, redc_builder *b, redc_value *owners,
@@ -398,7 +394,7 @@ void redc_chunk(redc_pass *pass, redc_op *nest) {
   int bytes = column_bytes(&c);
   c.vector = bytes ? REDC_MAX_TILE_BYTES / bytes : 0;
   c.plan = redc_plan_ragged(c.vector, widest_load(nest), pass->target);
-  measure_rows(&c, redc_sweep_from(nest->regions[0]->first));
+  measure_rows(&c, redc_first_sweep(nest));
   if (!redc_equals(c.chunks, 0))
     redc_explain(pass, nest, "rows of %d points or more are reduced ahead in chunks of %d",
                  c.plan.long_row, c.plan.chunk);

@@ -77,7 +77,7 @@ static void define_digits(redc_module *module, redc_op *loop, const digit *digit
   redc_region *body = loop->regions[0];
   body->arguments = (redc_values){0};
   redc_value *rest = redc_add_argument(module, body, redc_scalar(REDC_I64));
-  redc_builder b = {module, body, body->first, loop->location, false};
+  redc_builder b = redc_builder_at_start(module, loop);
   redc_table mapping = redc_table_in(module);
   for (int i = count - 1; i >= 0; i--) {
     redc_value *place = i ? redc_binary(&b, REDC_OP_MOD, rest, digits[i].extent) : rest;

@@ -110,13 +110,6 @@ static redc_op *open_launch(redc_builder *b, const redc_collective *c) {
   return launch;
 }
 
-static void unwrap(redc_module *module, redc_op *loop) {
-  redc_builder b = redc_builder_before(module, loop);
-  while (loop->regions[0]->first)
-    redc_move_before(&b, loop->regions[0]->first);
-  redc_remove(loop);
-}
-
 redc_op *redc_build_host_collective(redc_module *module, const redc_collective *c,
                                     redc_diagnostics *diagnostics) {
   module->has_host = true;
@@ -134,6 +127,6 @@ redc_op *redc_build_host_collective(redc_module *module, const redc_collective *
   if (!redc_run_pipeline(module, "lower-teams,elide-smem,select-warp-reduce", output))
     return NULL;
   if (loop)
-    unwrap(module, loop);
+    redc_unwrap(loop);
   return redc_run_pipeline(module, "simplify,narrow-indices,simplify", output) ? launch : NULL;
 }

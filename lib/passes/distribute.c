@@ -17,24 +17,17 @@ typedef struct {
 
 static void store_results(distributor *d, redc_builder *b, const redc_table *mapping,
                           const redc_op *sweep, redc_op *part) {
-  for (int i = 0; i < sweep->results.count; i++) {
-    redc_value *result = sweep->results.items[i];
-    redc_value *temporary = redc_add_temporary(d->module, part, "row results", result->type.element,
-                                               redc_point_count(part));
-    redc_set(&d->stored, result, temporary);
-    redc_store(b, temporary, redc_indices(part).items[0], redc_truth(b, true),
-               redc_mapped(mapping, result));
-  }
+  redc_values temporaries =
+      redc_add_temporaries(d->module, part, "row results", sweep->results, redc_point_count(part));
+  redc_map_all(&d->stored, sweep->results, temporaries);
+  redc_store_all(b, temporaries, redc_indices(part).items[0], redc_truth(b, true),
+                 redc_all_mapped(mapping, sweep->results));
 }
 
 static void load_results(distributor *d, redc_builder *b, redc_table *mapping, const redc_op *sweep,
                          const redc_op *part) {
-  for (int i = 0; i < sweep->results.count; i++) {
-    redc_value *result = sweep->results.items[i];
-    redc_set(mapping, result,
-             redc_load(b, redc_get(&d->stored, result), redc_indices(part).items[0],
-                       redc_truth(b, true)));
-  }
+  redc_values temporaries = redc_all_mapped(&d->stored, sweep->results);
+  redc_map_all(mapping, sweep->results, redc_load_all(b, temporaries, redc_indices(part).items[0]));
 }
 
 // The sweep with the stores that follow it, and whatever they need from before.
@@ -44,7 +37,7 @@ static void build_part(distributor *d, const redc_op *sweep) {
   redc_table mapping = redc_table_in(d->module);
   redc_map_all(&mapping, redc_indices(d->nest), redc_indices(part));
   redc_enter(&b, part, 0);
-  bool is_own = sweep == redc_sweep_from(d->nest->regions[0]->first);
+  bool is_own = sweep == redc_first_sweep(d->nest);
   for (const redc_op *op = d->nest->regions[0]->first; op != redc_sweep_from(sweep->next);
        op = op->next) {
     is_own |= op == sweep;

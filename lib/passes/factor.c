@@ -102,12 +102,8 @@ static redc_op *build_first_nest(factoring *f, redc_value *rounds) {
   redc_value *round = redc_indices(open_reduce_like(&b, f->reduce, rounds)).items[0];
   redc_value *point = redc_multiply_add(&b, round, f->parts, f->part_is_faster ? fast : slow);
   redc_values results = redc_yield(&b, fields_at(f, &b, &mapping, point, f->rounds_up));
-  for (int i = 0; i < results.count; i++) {
-    REDC_PUSH(f->module->arena, f->temporaries,
-              redc_add_temporary(f->module, first, "partial results",
-                                 results.items[i]->type.element, new_rows));
-    redc_store(&b, f->temporaries.items[i], new_row, redc_truth(&b, true), results.items[i]);
-  }
+  f->temporaries = redc_add_temporaries(f->module, first, "partial results", results, new_rows);
+  redc_store_all(&b, f->temporaries, new_row, redc_truth(&b, true), results);
   redc_simplify_inside(f->module, first);
   return first;
 }
@@ -119,10 +115,7 @@ static void reduce_the_parts(factoring *f, redc_value *rounds) {
   redc_value *new_row = f->part_is_faster
                             ? redc_multiply_add(&b, row, f->parts, part)
                             : redc_multiply_add(&b, part, redc_point_count(f->nest), row);
-  redc_values fields = {0};
-  for (int i = 0; i < f->temporaries.count; i++)
-    REDC_PUSH(f->module->arena, fields,
-              redc_load(&b, f->temporaries.items[i], new_row, redc_truth(&b, true)));
+  redc_values fields = redc_load_all(&b, f->temporaries, new_row);
   // The points after the last whole round are fewer than the parts, so each part takes at most one.
   if (!f->rounds_up && !f->is_exact) {
     redc_table mapping = redc_table_in(f->module);
@@ -187,8 +180,7 @@ void redc_factor(redc_pass *pass, redc_op *nest) {
   if (!redc_is_coalesced(nest) || redc_has_schedule(nest) || pass->module->batch_invariant)
     return;
   redc_summary summary = redc_summarize(pass->module, nest);
-  factoring f = {
-      .module = pass->module, .nest = nest, .reduce = redc_sweep_from(nest->regions[0]->first)};
+  factoring f = {.module = pass->module, .nest = nest, .reduce = redc_first_sweep(nest)};
   if (summary.problem.sweeps != 1 || !summary.problem.reduces || summary.problem.ordered ||
       redc_is_defined_inside(redc_point_count(f.reduce), nest))
     return;

@@ -36,7 +36,7 @@ static redc_op *first_map(const redc_op *nest) {
 }
 
 static bool has_sweep(const redc_op *nest) {
-  return redc_sweep_from(nest->regions[0]->first) != NULL;
+  return redc_first_sweep(nest) != NULL;
 }
 
 static bool is_index_of(const redc_value *value, const redc_op *op) {

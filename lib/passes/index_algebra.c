@@ -119,7 +119,7 @@ static redc_value *division(const redc_algebra *algebra, const redc_op *op,
   redc_range size = redc_range_of(algebra->facts, divisor);
   if (size.low <= 0)
     return NULL;
-  int64_t modulus = redc_divisor(algebra->facts, redc_polynomial_of(algebra->facts, divisor));
+  int64_t modulus = redc_divisor_of(algebra->facts, divisor);
   int64_t remainder = take_remainder(algebra, &dividend, modulus);
   redc_polynomial quotient = redc_is_constant(divisor)
                                  ? take_multiples(algebra, &dividend, size.low)

@@ -22,8 +22,7 @@ typedef struct {
 // The write that ends a nest with no sweep, if it is the only one and covers its buffer in order.
 static redc_op *elementwise_write(const redc_op *nest) {
   redc_op *write = nest->code == REDC_OP_NEST ? nest->regions[0]->last : NULL;
-  bool qualifies = write && write->code == REDC_OP_WRITE &&
-                   !redc_sweep_from(nest->regions[0]->first) &&
+  bool qualifies = write && write->code == REDC_OP_WRITE && !redc_first_sweep(nest) &&
                    redc_count_ops(nest, REDC_OP_WRITE) == 1 &&
                    redc_same_values(redc_subscripts(write), redc_indices(nest)) &&
                    redc_same_values(redc_extents(redc_operand(write, 0)), nest->operands);

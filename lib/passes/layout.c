@@ -221,8 +221,7 @@ redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_plac
   dealer d = dealer_for(b, place, deal);
   redc_value *whole = d.pieces;
   d.facts = facts;
-  d.ends_evenly =
-      deal->head || redc_divisor(facts, redc_polynomial_of(facts, deal->count)) % slots == 0;
+  d.ends_evenly = deal->head || redc_divisor_of(facts, deal->count) % slots == 0;
   d.pieces = d.ends_evenly ? whole : redc_divide_up(b, deal->count, slots);
   d.trips = redc_divide_up(b, d.pieces, d.members);
   // Few trips are all made, masked, so runs must lie that far apart.

@@ -10,10 +10,13 @@
 //        barrier
 //
 // It is the same for a team of one warp: elide-smem then removes what is not needed. The ops are in
-// team_reduce.c, team_scan.c and team_turns.c, and what they share is here.
+// the team_*.c files, and what they share is here.
 #include "ir/shared_memory.h"
 #include "passes/nests.h"
+#include "passes/schedule_attributes.h"
 #include "passes/team.h"
+
+// ---- A team ----
 
 static int padded_block(const redc_op *launch) {
   return (int)redc_round_up(launch->attributes[REDC_ATTR_BLOCK], REDC_WARP_SIZE);
@@ -27,7 +30,8 @@ static bool is_warp_or_block(const redc_op *op, const redc_op *launch) {
          launch->attributes[REDC_ATTR_WARP] != REDC_WARP_SHARED;
 }
 
-const char *redc_team_fault(const redc_op *op) {
+// Null, or why the op's shape does not suit its block.
+static const char *team_fault(const redc_op *op) {
   const redc_op *launch = redc_enclosing(op, REDC_OP_LAUNCH);
   if (redc_may_end_short(launch) && !is_warp_or_block(op, launch))
     return "where the last warp may be short, a team is one warp or all of them, and shuffles";
@@ -64,6 +68,8 @@ redc_team redc_team_of(redc_builder *b, const redc_op *op) {
   return team;
 }
 
+// ---- Passing values through memory ----
+
 static redc_builder after_buffers(const redc_team *team) {
   redc_op *op = team->launch->regions[0]->first;
   while (op->code == REDC_OP_SHARED)
@@ -86,12 +92,6 @@ redc_values redc_shared_fields(const redc_team *team, int slots) {
     REDC_PUSH(team->b->module->arena, buffers,
               redc_add_shared(team, "partials", team->identity.items[i]->type.element, slots));
   return buffers;
-}
-
-void redc_store_fields(const redc_team *team, redc_values buffers, redc_value *slot,
-                       redc_value *mask, redc_values fields) {
-  for (int i = 0; i < fields.count; i++)
-    redc_store(team->b, buffers.items[i], slot, mask, fields.items[i]);
 }
 
 redc_values redc_load_partial(const redc_team *team, const redc_partials *partials,
@@ -131,7 +131,7 @@ redc_partials redc_publish_groups(const redc_team *team, redc_value *leads, redc
   redc_value *group = group_number(team);
   redc_partials partials = {redc_shared_fields(team, team->per_block * team->warps), group,
                             team->warps, team->stride, false};
-  redc_store_fields(team, partials.buffers, group, leads, fields);
+  redc_store_all(b, partials.buffers, group, leads, fields);
   redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
   if (team->warps > 1) {
     redc_value *set = redc_binary_by(b, REDC_OP_FLOORDIV, team->number, team->stride);
@@ -215,11 +215,47 @@ redc_partials redc_publish_blocks(const redc_team *team, int cluster, bool to_al
   return partials;
 }
 
+// ---- The pass ----
+
+enum { CLEARING_THREADS = 256, CLEARING_BLOCKS = 1024 };
+
+// Adds a launch that zeroes the temporaries.
+static void clear_before(redc_module *module, redc_op *launch, redc_values buffers) {
+  redc_builder b = redc_builder_before(module, launch);
+  redc_value *longest = redc_index(&b, 0);
+  for (int i = 0; i < buffers.count; i++)
+    longest = redc_binary(&b, REDC_OP_MAX, longest, redc_extents(buffers.items[i]).items[0]);
+  redc_value *blocks = redc_divide_up(&b, longest, CLEARING_THREADS);
+  redc_op *clear = redc_build_op(
+      &b, REDC_OP_LAUNCH, REDC_VALUES(redc_binary_by(&b, REDC_OP_MIN, blocks, CLEARING_BLOCKS)));
+  clear->name = redc_format(module->arena, "clearing %s", buffers.items[0]->op->name);
+  redc_set_schedule(clear, &(redc_schedule){.vector = 1,
+                                            .unroll = 1,
+                                            .threads = 1,
+                                            .rows = CLEARING_THREADS,
+                                            .blocks = 1,
+                                            .cluster = 1,
+                                            .batch = 1,
+                                            .serial = 1});
+  clear->attributes[REDC_ATTR_BLOCK] = CLEARING_THREADS;
+  redc_enter(&b, clear, 0);
+  redc_value *block = redc_block_number(&b);
+  redc_value *thread = redc_thread_number(&b);
+  redc_value *first = redc_multiply_add(&b, block, redc_index(&b, CLEARING_THREADS), thread);
+  for (int i = 0; i < buffers.count; i++) {
+    redc_value *buffer = buffers.items[i];
+    redc_op *loop = redc_open_for(&b, first, redc_extents(buffer).items[0],
+                                  (int64_t)CLEARING_THREADS * CLEARING_BLOCKS, (redc_values){0});
+    redc_store(&b, buffer, redc_indices(loop).items[0], redc_truth(&b, true),
+               redc_number(&b, buffer->type.element, 0));
+    redc_leave(&b);
+  }
+}
+
 static bool check_teams(redc_pass *pass, const redc_op *launch) {
   REDC_WALK (op, launch->regions[0]) {
-    const char *fault = op->code == REDC_OP_TEAM_REDUCE || op->code == REDC_OP_TEAM_SCAN
-                            ? redc_team_fault(op)
-                            : NULL;
+    const char *fault =
+        op->code == REDC_OP_TEAM_REDUCE || op->code == REDC_OP_TEAM_SCAN ? team_fault(op) : NULL;
     if (fault)
       return redc_error(pass->output.diagnostics, op->location, "this team cannot be lowered: %s",
                         fault);
@@ -244,7 +280,7 @@ void redc_lower_teams(redc_pass *pass, redc_op *launch) {
   redc_replace_each(pass->module, launch, REDC_OP_TEAM_TURN, redc_lower_team_turn, &cleared);
   redc_replace_each(pass->module, launch, REDC_OP_TEAM_REDUCE, redc_lower_team_reduce, &cleared);
   if (cleared.count)
-    redc_clear_before(pass->module, launch, cleared);
+    clear_before(pass->module, launch, cleared);
   if (redc_shared_bytes(launch) > pass->target->shared_bytes)
     redc_error(pass->output.diagnostics, launch->location,
                "the schedule cannot be met: it needs %lld bytes of shared memory, and sm_%d allows "

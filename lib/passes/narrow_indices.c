@@ -13,13 +13,9 @@ typedef struct {
   redc_table narrow; // from an i64 value to the i32 one that it equals
 } narrower;
 
-static bool is_index(const redc_value *value) {
-  return redc_same_type(value->type, redc_scalar(REDC_I64));
-}
-
 static bool fits_with(narrower *n, redc_value *value, int64_t room) {
   redc_range range = redc_range_of(&n->facts, value);
-  return is_index(value) && range.low >= INT32_MIN && range.high <= INT32_MAX - room;
+  return redc_is_i64(value) && range.low >= INT32_MIN && range.high <= INT32_MAX - room;
 }
 
 static bool fits(narrower *n, redc_value *value) {
@@ -55,15 +51,15 @@ static redc_value *divide(narrower *n, redc_builder *b, const redc_op *op, redc_
   if (redc_range_of(&n->facts, redc_operand(op, 0)).low < 0 ||
       redc_range_of(&n->facts, redc_operand(op, 1)).low < 0)
     return redc_binary(b, op->code, left, right);
-  redc_element plain = is_index(left) ? REDC_U64 : REDC_U32;
+  redc_element plain = redc_is_i64(left) ? REDC_U64 : REDC_U32;
   redc_value *dividend = redc_cast(b, plain, left);
   return redc_cast(b, left->type.element,
                    redc_binary(b, op->code, dividend, redc_cast(b, plain, right)));
 }
 
 static redc_value *lane_group(redc_builder *b, const redc_op *op) {
-  int64_t stride = redc_max(op->attributes[REDC_ATTR_STRIDE], 1),
-          lanes = redc_max(op->attributes[REDC_ATTR_LANES], 1);
+  int64_t stride = redc_attribute_or_one(op, REDC_ATTR_STRIDE),
+          lanes = redc_attribute_or_one(op, REDC_ATTR_LANES);
   redc_value *thread = redc_build(b, REDC_OP_THREAD, redc_scalar(REDC_I32), (redc_values){0});
   redc_value *set =
       redc_binary_by(b, REDC_OP_SHR, thread, __builtin_ctzll((uint64_t)(lanes * stride)));
@@ -75,8 +71,8 @@ static redc_value *in_32_bits(narrower *n, redc_builder *b, const redc_op *op) {
   redc_values operands = {0};
   for (int i = 0; i < op->operands.count; i++)
     REDC_PUSH(n->module->arena, operands,
-              is_index(redc_operand(op, i)) ? narrowed(n, b, redc_operand(op, i))
-                                            : redc_operand(op, i));
+              redc_is_i64(redc_operand(op, i)) ? narrowed(n, b, redc_operand(op, i))
+                                               : redc_operand(op, i));
   if (op->code == REDC_OP_LANE_GROUP)
     return lane_group(b, op);
   if (op->code == REDC_OP_FLOORDIV || op->code == REDC_OP_MOD)
@@ -90,7 +86,7 @@ static void narrow_arithmetic(narrower *n, redc_builder *b, redc_op *op) {
     redc_value *narrow = in_32_bits(n, b, op);
     redc_set(&n->narrow, result, narrow);
     become_cast(n->module, op, narrow);
-  } else if (is_index(result) && (op->code == REDC_OP_FLOORDIV || op->code == REDC_OP_MOD)) {
+  } else if (redc_is_i64(result) && (op->code == REDC_OP_FLOORDIV || op->code == REDC_OP_MOD)) {
     become_cast(n->module, op, divide(n, b, op, redc_operand(op, 0), redc_operand(op, 1)));
   }
 }
@@ -148,9 +144,9 @@ static void narrow_op(narrower *n, redc_op *op) {
 // Every thread computes the variant's values again in any case. As ops of the launch they can be
 // narrowed, which matters most to divisions.
 static void bring_in_host_arithmetic(redc_module *module, redc_op *launch) {
-  redc_op *first = launch->regions[0]->first;
+
   redc_table copies = redc_table_in(module);
-  redc_builder b = {module, launch->regions[0], first, launch->location, false};
+  redc_builder b = redc_builder_at_start(module, launch);
   REDC_EACH_OP (op, launch->parent) {
     if (op == launch)
       break;

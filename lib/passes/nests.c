@@ -68,6 +68,15 @@ redc_value *redc_add_temporary(redc_module *module, redc_op *writer, const char 
   return redc_add_result(module, temporary, redc_buffer(element));
 }
 
+redc_values redc_add_temporaries(redc_module *module, redc_op *writer, const char *name,
+                                 redc_values fields, redc_value *count) {
+  redc_values temporaries = {0};
+  for (int i = 0; i < fields.count; i++)
+    REDC_PUSH(module->arena, temporaries,
+              redc_add_temporary(module, writer, name, fields.items[i]->type.element, count));
+  return temporaries;
+}
+
 redc_values redc_add_reducer_to(redc_module *module, redc_op *reduce, redc_reducer *reducer,
                                 redc_values fields) {
   REDC_PUSH(module->arena, reduce->reducers, reducer);

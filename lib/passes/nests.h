@@ -22,9 +22,12 @@ static inline redc_value *redc_point_count(const redc_op *op) {
 // The op itself if it is a sweep, else the next one in its region that is; null if there is none.
 redc_op *redc_sweep_from(redc_op *op);
 
+static inline redc_op *redc_first_sweep(const redc_op *nest) {
+  return redc_sweep_from(nest->regions[0]->first);
+}
+
 #define REDC_EACH_SWEEP(sweep, nest)                                                               \
-  for (redc_op *sweep = redc_sweep_from((nest)->regions[0]->first); sweep;                         \
-       sweep = redc_sweep_from(sweep->next))
+  for (redc_op *sweep = redc_first_sweep(nest); sweep; sweep = redc_sweep_from(sweep->next))
 
 int redc_count_ops(const redc_op *scope, redc_opcode code); // REDC_OP_COUNT counts all
 
@@ -47,6 +50,9 @@ void redc_drop_unread_temporaries(redc_module *module, redc_op *variant);
 redc_value *redc_add_temporary(redc_module *module, redc_op *writer, const char *name,
                                redc_element element, redc_value *count);
 
+// One of those for each field, of its element.
+redc_values redc_add_temporaries(redc_module *module, redc_op *writer, const char *name,
+                                 redc_values fields, redc_value *count);
 // Adds a reducer and the fields that it is given at each point to a reduce. Returns its results.
 redc_values redc_add_reducer_to(redc_module *module, redc_op *reduce, redc_reducer *reducer,
                                 redc_values fields);

@@ -77,7 +77,6 @@ void redc_overlap_launches(redc_pass *pass, redc_op *launch) {
   launch->attributes[REDC_ATTR_EARLY] = 1;
   if (!add_waits(&o, launch->regions[0]))
     wait_at_end(pass->module, launch);
-  redc_builder b = {pass->module, earlier->regions[0], earlier->regions[0]->first,
-                    earlier->location, false};
+  redc_builder b = redc_builder_at_start(pass->module, earlier);
   redc_build_op(&b, REDC_OP_LAUNCH_RELEASE, (redc_values){0});
 }

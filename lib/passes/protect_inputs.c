@@ -23,7 +23,7 @@ static bool same_point(const redc_value *read_at, const redc_value *written_at) 
 
 static bool same_element(const redc_op *read, const redc_op *write) {
   const redc_op *nest = redc_enclosing(write, REDC_OP_NEST);
-  bool one_thread = redc_parent_op(write) != nest || !redc_sweep_from(nest->regions[0]->first);
+  bool one_thread = redc_parent_op(write) != nest || !redc_first_sweep(nest);
   if (read->code != REDC_OP_READ || !one_thread ||
       !redc_same_values(redc_operand(read, 0)->op->operands, redc_operand(write, 0)->op->operands))
     return false;

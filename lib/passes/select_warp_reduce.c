@@ -134,8 +134,8 @@ static redc_values butterfly(const void *context, redc_warp warp, redc_values fi
 
 static redc_values select_one(void *context, redc_builder *b, redc_op *op) {
   redc_pass *pass = context;
-  selector s = {b, op->reducers.items[0], (int)redc_max(op->attributes[REDC_ATTR_LANES], 1),
-                (int)redc_max(op->attributes[REDC_ATTR_STRIDE], 1), NULL};
+  selector s = {b, op->reducers.items[0], redc_attribute_or_one(op, REDC_ATTR_LANES),
+                redc_attribute_or_one(op, REDC_ATTR_STRIDE), NULL};
   const redc_op *launch = redc_enclosing(op, REDC_OP_LAUNCH);
   int method = (op->attributes[REDC_ATTR_WARP] ? op : launch)->attributes[REDC_ATTR_WARP];
   bool has_redux = redc_redux_for(s.reducer) != REDC_OP_COUNT;

@@ -155,10 +155,6 @@ static void replace(simplifier *s, redc_op *op, redc_values values) {
   redc_remove(op);
 }
 
-static bool is_index(const redc_value *value) {
-  return redc_same_type(value->type, redc_scalar(REDC_I64));
-}
-
 // Sums and products are put in normal form where they are used for something else.
 static redc_value *normalize_indices(simplifier *s, redc_op *op) {
   redc_opcode code = op->code;
@@ -168,10 +164,10 @@ static redc_value *normalize_indices(simplifier *s, redc_op *op) {
   redc_algebra algebra = {s->module, &s->facts, build_settled, s};
   bool is_binary = redc_has(op, REDC_TRAIT_ARITHMETIC) && op->operands.count == 2;
   redc_value *simpler =
-      is_binary && is_index(redc_operand(op, 0)) ? redc_normal_binary(&algebra, op) : NULL;
+      is_binary && redc_is_i64(redc_operand(op, 0)) ? redc_normal_binary(&algebra, op) : NULL;
   int count = code == REDC_OP_STORE ? 2 : op->operands.count;
   for (int i = 0; i < count && !simpler; i++)
-    if (is_index(redc_operand(op, i)))
+    if (redc_is_i64(redc_operand(op, i)))
       op->operands.items[i] = redc_normal_form(&algebra, redc_operand(op, i));
   return simpler;
 }

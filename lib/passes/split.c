@@ -39,11 +39,9 @@ static tile tile_for(splitter *s, redc_piece piece) {
                                           redc_binary(b, REDC_OP_LT, point, piece.end))
                             : piece.mask;
     for (int row = 0; row < s->row_count; row++) {
-      slot *new = &t.slots[(i * s->row_count) + row];
-      new->values = redc_copy_table(&s->rows[row].values);
-      new->in_row = t.in_row[i];
-      new->exists = redc_binary(b, REDC_OP_AND, s->rows[row].exists, t.in_row[i]);
-      redc_set(&new->values, redc_indices(s->sweep).items[0], point);
+      redc_value *exists = redc_binary(b, REDC_OP_AND, s->rows[row].exists, t.in_row[i]);
+      t.slots[(i * s->row_count) + row] =
+          (slot){values_at(s, row, s->sweep, point), exists, t.in_row[i]};
     }
   }
   return t;
@@ -137,8 +135,7 @@ static redc_value *head_for(splitter *s, const redc_op *sweep) {
   if (!s->place.schedule.peel || s->place.schedule.layout != REDC_LAYOUT_ROW)
     return NULL;
   if (sweep == s->summary.lead_sweep) {
-    redc_table at_start = redc_copy_table(&s->rows[0].values);
-    redc_set(&at_start, redc_indices(sweep).items[0], redc_index(&s->b, 0));
+    redc_table at_start = values_at(s, 0, sweep, redc_index(&s->b, 0));
     s->head = misalignment(
         s,
         redc_recompute(&s->b, &at_start, redc_parent_op(sweep), redc_operand(s->summary.lead, 1)),
@@ -211,9 +208,7 @@ static void find_rows(splitter *s, const redc_op *nest, redc_value *step) {
     first = redc_binary(b, REDC_OP_SUB, first,
                         misalignment(s, redc_index(b, s->summary.along_rows.start.constant), 1));
   s->rows_may_end =
-      is_shifted || redc_divisor(&s->summary.facts,
-                                 redc_polynomial_of(&s->summary.facts, redc_point_count(nest))) %
-                        s->row_count;
+      is_shifted || redc_divisor_of(&s->summary.facts, redc_point_count(nest)) % s->row_count;
   redc_value *is_team = team_exists(s);
   for (int i = 0; i < s->row_count; i++) {
     redc_value *row = redc_binary_by(b, REDC_OP_ADD, first, i);

@@ -32,6 +32,14 @@ typedef struct {
   } turns;
 } splitter;
 
+// What one of the thread's rows knows, with the sweep's index at a point.
+static inline redc_table values_at(const splitter *s, int row, const redc_op *sweep,
+                                   redc_value *point) {
+  redc_table values = redc_copy_table(&s->rows[row].values);
+  redc_set(&values, redc_indices(sweep).items[0], point);
+  return values;
+}
+
 // A load that all rows share is right for a missing row too, and then need not be made for each.
 static inline void copy_for_slots(splitter *s, const redc_op *op, slot *slots, int count,
                                   redc_value *may_store) {

@@ -63,8 +63,7 @@ static redc_value *find_shift(splitter *s, const redc_op *map) {
   if (shift_modulus(s) == 1)
     return redc_index(b, 0);
   const redc_op *store = s->summary.scan_store;
-  redc_table at_start = redc_copy_table(&s->rows[0].values);
-  redc_set(&at_start, redc_indices(map).items[0], redc_index(b, 0));
+  redc_table at_start = values_at(s, 0, map, redc_index(b, 0));
   redc_value *offset = redc_recompute(b, &at_start, map, redc_operand(store, 1));
   bool descends = s->summary.along_scan.descends;
   return redc_misalignment(s, redc_operand(store, 0),
@@ -126,11 +125,8 @@ static void open_tile(scanner *c, redc_value *tile) {
   find_pieces(c, tile);
   for (int i = 0; i < c->points; i++) {
     redc_value *point = point_at(c, i);
-    for (int row = 0; row < s->row_count; row++) {
-      slot *new = &c->slots[(i * s->row_count) + row];
-      new->values = redc_copy_table(&s->rows[row].values);
-      redc_set(&new->values, redc_indices(c->map).items[0], point);
-    }
+    for (int row = 0; row < s->row_count; row++)
+      c->slots[(i * s->row_count) + row].values = values_at(s, row, c->map, point);
   }
 }
 
@@ -356,9 +352,8 @@ static void prefetch_tile(scanner *c, redc_value *tile) {
   find_pieces(c, tile);
   int step = schedule->layout == REDC_LAYOUT_ROW ? schedule->vector : 1;
   for (int i = 0; i < c->points; i += step) {
-    slot at = {redc_copy_table(&s->rows[0].values),
-               redc_binary(&s->b, REDC_OP_AND, s->rows[0].exists, is_in_row(c, i)), NULL};
-    redc_set(&at.values, redc_indices(c->map).items[0], point_at(c, i));
+    redc_value *exists = redc_binary(&s->b, REDC_OP_AND, s->rows[0].exists, is_in_row(c, i));
+    slot at = {values_at(s, 0, c->map, point_at(c, i)), exists, NULL};
     redc_prefetch_loads(s, c->map, c->map, at, true);
   }
 }
@@ -441,7 +436,7 @@ void redc_split_scan(splitter *s, const redc_op *map) {
   c.pieces = REDC_ARRAY(s->module->arena, redc_value *, c.stripes);
   c.count = redc_mapped(&s->rows[0].values, redc_point_count(map));
   c.shift = find_shift(s, map);
-  int64_t divisor = redc_divisor(&s->summary.facts, redc_polynomial_of(&s->summary.facts, c.count));
+  int64_t divisor = redc_divisor_of(&s->summary.facts, c.count);
   c.ends_evenly = redc_equals(c.shift, 0) && divisor % g->sweep_slots == 0;
   if (s->turns.count)
     take_turns(&c);
@@ -484,8 +479,7 @@ redc_value *redc_grid_for_turns(redc_pass *pass, splitter *s, const redc_op *nes
                                 redc_schedule schedule) {
   redc_builder *b = &s->b;
   redc_table mapping = redc_table_in(s->module);
-  redc_value *count =
-      redc_recompute(b, &mapping, nest, redc_point_count(redc_sweep_from(nest->regions[0]->first)));
+  redc_value *count = redc_recompute(b, &mapping, nest, redc_point_count(redc_first_sweep(nest)));
   s->place = (redc_place){.schedule = schedule, .geometry = redc_geometry_of(&schedule)};
   require_few_turns(pass, s, nest, count);
   s->turns.count = redc_binary_by(b, REDC_OP_MAX, tile_count(s, b, count), 1);

@@ -59,7 +59,7 @@ bool redc_is_stream(redc_summary *summary, const redc_op *access) {
 // The later sweeps of ragged rows are most often empty.
 static bool is_minor(const redc_summary *summary, const redc_op *access) {
   const redc_op *nest = redc_enclosing(access, REDC_OP_NEST);
-  return summary->problem.ragged && sweep_of(access) != redc_sweep_from(nest->regions[0]->first);
+  return summary->problem.ragged && sweep_of(access) != redc_first_sweep(nest);
 }
 
 // A stream outweighs what is shared, a load a store, and a wide element a narrow one.
@@ -128,8 +128,7 @@ static redc_polynomial without_zeros(redc_facts *facts, redc_polynomial p) {
 }
 
 static int limit_to_divisor(redc_facts *facts, int vector, redc_value *count) {
-  return count ? (int)redc_gcd(vector, redc_divisor(facts, redc_polynomial_of(facts, count)))
-               : vector;
+  return count ? (int)redc_gcd(vector, redc_divisor_of(facts, count)) : vector;
 }
 
 // Peeling aligns the lead, so it pays only if that aligns the other streams too.
@@ -236,8 +235,7 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
     problem->aligned =
         limit_to_divisor(facts, problem->aligned, redc_point_count(summary->lead_sweep));
     problem->interleaved_run = rows_interleave(summary) ? (int)walk.period->bits : 0;
-    problem->peelable &=
-        !problem->scans && summary->lead_sweep == redc_sweep_from(nest->regions[0]->first);
+    problem->peelable &= !problem->scans && summary->lead_sweep == redc_first_sweep(nest);
     problem->dense_rows = has_dense_rows(summary, nest);
   }
 }
@@ -268,10 +266,9 @@ static int64_t rows_alike(redc_module *module, redc_facts *facts, const redc_op 
       return 1;
     redc_table dependents = redc_dependents(module, redc_result(op), nest);
     if (redc_get(&dependents, value))
-      alike =
-          op->code == REDC_OP_FLOORDIV
-              ? redc_gcd(alike, redc_divisor(facts, redc_polynomial_of(facts, redc_operand(op, 1))))
-              : 1;
+      alike = op->code == REDC_OP_FLOORDIV
+                  ? redc_gcd(alike, redc_divisor_of(facts, redc_operand(op, 1)))
+                  : 1;
   }
   return alike;
 }

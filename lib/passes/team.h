@@ -20,16 +20,12 @@ typedef struct {
   redc_warp warp;     // while the lanes of a group scan
 } redc_team;
 
-// Null, or why the op's shape does not suit its block.
-const char *redc_team_fault(const redc_op *op);
 redc_team redc_team_of(redc_builder *b, const redc_op *op);
 
 redc_value *redc_add_shared(const redc_team *team, const char *name, redc_element element,
                             int slots);
 // A shared buffer for each field.
 redc_values redc_shared_fields(const redc_team *team, int slots);
-void redc_store_fields(const redc_team *team, redc_values buffers, redc_value *slot,
-                       redc_value *mask, redc_values fields);
 
 // Partial results in memory: `count` of them, `step` slots apart.
 typedef struct {
@@ -64,6 +60,5 @@ redc_values redc_lower_team_turn(void *cleared, redc_builder *b, redc_op *op);
 // Posts this turn's total, and gives that of all the earlier turns. It builds a team.reduce.
 redc_values redc_look_back(const redc_team *team, const redc_op *scan, redc_values own,
                            redc_values *cleared);
-void redc_clear_before(redc_module *module, redc_op *launch, redc_values buffers);
 
 #endif

@@ -53,8 +53,8 @@ static redc_values scan_runs(const rake *r) {
   redc_values before = redc_scan_lower_lanes(team, combine_in_tree(r, values, r->run), r->reverse);
   for (int i = 0; i < r->run; i++) {
     redc_values after = redc_combine_next(b, team->reducers, before, values[i], r->reverse);
-    redc_store_fields(team, r->buffers, slot_in_run(r, team->lane, redc_index(b, i)),
-                      redc_truth(b, true), r->inclusive ? after : before);
+    redc_store_all(b, r->buffers, slot_in_run(r, team->lane, redc_index(b, i)), redc_truth(b, true),
+                   r->inclusive ? after : before);
     before = after;
   }
   return before;
@@ -69,13 +69,12 @@ redc_values redc_rake(const redc_team *team, const redc_op *scan, redc_values *t
   redc_value *raker = redc_binary_by(b, REDC_OP_FLOORDIV, team->thread, r.run);
   redc_value *own = slot_in_run(&r, raker, redc_binary_by(b, REDC_OP_MOD, team->thread, r.run));
   redc_value *always = redc_truth(b, true), *of_total = redc_index(b, slots);
-  redc_store_fields(team, r.buffers, own, always,
-                    redc_slice(scan->operands, 0, team->identity.count));
+  redc_store_all(b, r.buffers, own, always, redc_slice(scan->operands, 0, team->identity.count));
   redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
 
   redc_open_if(b, redc_binary_by(b, REDC_OP_LT, team->thread, REDC_WARP_SIZE));
   redc_value *is_last = redc_binary_by(b, REDC_OP_EQ, team->lane, REDC_WARP_SIZE - 1);
-  redc_store_fields(team, r.buffers, of_total, is_last, scan_runs(&r));
+  redc_store_all(b, r.buffers, of_total, is_last, scan_runs(&r));
   redc_leave(b);
   redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
   *total = load_slot(&r, of_total, always);

@@ -155,16 +155,12 @@ static redc_values reduce_in_grid(const redc_team *team, int blocks, redc_values
   redc_value *slots =
       redc_binary_by(&host, REDC_OP_MUL, redc_operand(team->launch, 0), team->per_block);
   redc_partials partials = {.count = blocks, .step = team->per_block, .coherent = true};
-  for (int i = 0; i < fields.count; i++)
-    REDC_PUSH(b->module->arena, partials.buffers,
-              redc_add_temporary(b->module, team->launch, "partials", fields.items[i]->type.element,
-                                 slots));
-
+  partials.buffers = redc_add_temporaries(b->module, team->launch, "partials", fields, slots);
   redc_value *block = redc_block_number(b),
              *group = redc_binary_by(b, REDC_OP_FLOORDIV, block, blocks);
   redc_value *own_slot = redc_binary(
       b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, block, team->per_block), team->number);
-  redc_store_fields(team, partials.buffers, own_slot, *owner, fields);
+  redc_store_all(b, partials.buffers, own_slot, *owner, fields);
   redc_value *is_last = arrives_last(team, group, blocks, cleared);
   *owner = redc_binary(b, REDC_OP_AND, *owner, is_last);
 

@@ -4,10 +4,9 @@
 // total one level up, and so on. What comes before a turn is then its elder siblings at each level:
 // the same tree on every run, and a turn waits only for earlier ones, which have started.
 #include "passes/nests.h"
-#include "passes/schedule_attributes.h"
 #include "passes/team.h"
 
-enum { MIN_RADIX = 8, MAX_RADIX = 256, CLEARING_THREADS = 256, CLEARING_BLOCKS = 1024 };
+enum { MIN_RADIX = 8, MAX_RADIX = 256 };
 enum { GROUP, GROUPS, COUNT }; // the operands of team.turn
 
 static redc_value *on_host(redc_builder *host, const redc_op *turn, int operand) {
@@ -205,37 +204,4 @@ redc_values redc_lower_team_turn(void *cleared, redc_builder *b, redc_op *op) {
   redc_values results = {0};
   REDC_PUSH(b->module->arena, results, redc_binary(b, REDC_OP_MIN, turn, last));
   return results;
-}
-
-void redc_clear_before(redc_module *module, redc_op *launch, redc_values buffers) {
-  redc_builder b = redc_builder_before(module, launch);
-  redc_value *most = redc_index(&b, CLEARING_THREADS - 1), *longest = redc_index(&b, 0);
-  for (int i = 0; i < buffers.count; i++)
-    longest = redc_binary(&b, REDC_OP_MAX, longest, redc_extents(buffers.items[i]).items[0]);
-  redc_value *blocks = redc_binary_by(
-      &b, REDC_OP_FLOORDIV, redc_binary(&b, REDC_OP_ADD, longest, most), CLEARING_THREADS);
-  redc_op *clear = redc_build_op(
-      &b, REDC_OP_LAUNCH, REDC_VALUES(redc_binary_by(&b, REDC_OP_MIN, blocks, CLEARING_BLOCKS)));
-  clear->name = redc_format(module->arena, "clearing %s", buffers.items[0]->op->name);
-  redc_set_schedule(clear, &(redc_schedule){.vector = 1,
-                                            .unroll = 1,
-                                            .threads = 1,
-                                            .rows = CLEARING_THREADS,
-                                            .blocks = 1,
-                                            .cluster = 1,
-                                            .batch = 1,
-                                            .serial = 1});
-  clear->attributes[REDC_ATTR_BLOCK] = CLEARING_THREADS;
-  redc_enter(&b, clear, 0);
-  redc_value *block = redc_block_number(&b);
-  redc_value *thread = redc_thread_number(&b);
-  redc_value *first = redc_multiply_add(&b, block, redc_index(&b, CLEARING_THREADS), thread);
-  for (int i = 0; i < buffers.count; i++) {
-    redc_value *buffer = buffers.items[i];
-    redc_op *loop = redc_open_for(&b, first, redc_extents(buffer).items[0],
-                                  (int64_t)CLEARING_THREADS * CLEARING_BLOCKS, (redc_values){0});
-    redc_store(&b, buffer, redc_indices(loop).items[0], redc_truth(&b, true),
-               redc_number(&b, buffer->type.element, 0));
-    redc_leave(&b);
-  }
 }
