@@ -6,7 +6,7 @@ enum { TASK_ELEMENTS = 1 << 18 };
 
 typedef struct {
   const redc_call_argument *output;
-  const redc_table *found, *expected;
+  const redc_estimates *found, *expected;
   bool is_dense;
   redc_verdict *verdicts; // one for each task
 } comparison;
@@ -31,10 +31,10 @@ static void compare_range(void *context, int64_t begin, int64_t end) {
     redc_estimate found[REDC_BATCH_LANES], expected[REDC_BATCH_LANES];
     for (int i = 0; i < REDC_BATCH_LANES; i++)
       offsets[i] = place + i;
-    redc_table_load(c->expected, count, offsets, expected);
+    redc_estimates_load(c->expected, count, offsets, expected);
     for (int i = 0; i < count && !c->is_dense; i++)
       offsets[i] = redc_element_offset(c->output, place + i);
-    redc_table_load(c->found, count, offsets, found);
+    redc_estimates_load(c->found, count, offsets, found);
     for (int i = 0; i < count; i++)
       judge(&verdict, c->output->element, place + i, found[i], expected[i]);
   }
@@ -42,9 +42,9 @@ static void compare_range(void *context, int64_t begin, int64_t end) {
 }
 
 redc_verdict redc_compare_output(redc_arena *arena, const redc_call_argument *output,
-                                 const redc_table *expected) {
+                                 const redc_estimates *expected) {
   int64_t count = redc_element_count(output), tasks = count / TASK_ELEMENTS + 1;
-  comparison c = {output, redc_table_over(arena, output), expected,
+  comparison c = {output, redc_estimates_over(arena, output), expected,
                   !memcmp(output->strides, expected->strides, sizeof(int64_t) * output->rank),
                   REDC_ARRAY(arena, redc_verdict, tasks)};
   redc_in_parallel(count, TASK_ELEMENTS, compare_range, &c);

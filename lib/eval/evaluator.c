@@ -76,7 +76,7 @@ static void note_stray(const redc_scope *scope, const redc_expr *read, int dimen
 // Moves each offset along one dimension. Gives whether a subscript is in doubt.
 static bool apply_subscript(const redc_scope *scope, const redc_expr *read, int dimension,
                             const redc_batch *subscripts, int count, int64_t *offsets) {
-  const redc_table *table = scope->evaluator->tables[read->tensor->id];
+  const redc_estimates *table = scope->evaluator->tables[read->tensor->id];
   int64_t extent = table->extents[dimension], stride = table->strides[dimension];
   bool in_doubt = false;
   for (int i = 0; i < count; i++) {
@@ -97,7 +97,7 @@ static bool apply_subscript(const redc_scope *scope, const redc_expr *read, int 
 
 // The usual read, whose subscripts are bare indices within their extents, needs no batch for them.
 static bool read_directly(const redc_scope *scope, const redc_expr *read, redc_batch *result) {
-  const redc_table *table = scope->evaluator->tables[read->tensor->id];
+  const redc_estimates *table = scope->evaluator->tables[read->tensor->id];
   int64_t first = 0, stride = 0, offsets[REDC_BATCH_LANES];
   for (int d = 0; d < read->operands.count; d++) {
     const redc_expr *subscript = read->operands.items[d];
@@ -113,7 +113,7 @@ static bool read_directly(const redc_scope *scope, const redc_expr *read, redc_b
   result->count = stride ? scope->lanes : 1;
   for (int i = 0; i < result->count; i++)
     offsets[i] = first + i * stride;
-  redc_table_load(table, result->count, offsets, result->lanes);
+  redc_estimates_load(table, result->count, offsets, result->lanes);
   return true;
 }
 
@@ -129,19 +129,19 @@ static void read_anywhere(const redc_scope *scope, const redc_expr *read, redc_b
     in_doubt |= apply_subscript(scope, read, d, result, count, offsets);
   }
   result->count = count;
-  redc_table_load(scope->evaluator->tables[read->tensor->id], count, offsets, result->lanes);
+  redc_estimates_load(scope->evaluator->tables[read->tensor->id], count, offsets, result->lanes);
   for (int i = 0; i < count && in_doubt; i++)
     result->lanes[i].error = offsets[i] == IN_DOUBT ? INFINITY : result->lanes[i].error;
 }
 
-static redc_estimate find_segment(const redc_table *offsets, redc_element stored, redc_element type,
-                                  redc_estimate key) {
+static redc_estimate find_segment(const redc_estimates *offsets, redc_element stored,
+                                  redc_element type, redc_estimate key) {
   int64_t low = 0, high = offsets->extents[0];
   bool in_doubt = false;
   while (low < high) {
     int64_t middle = low + (high - low) / 2, at = middle * offsets->strides[0];
     redc_estimate start;
-    redc_table_load(offsets, 1, &at, &start);
+    redc_estimates_load(offsets, 1, &at, &start);
     start = redc_estimate_cast(stored, type, start);
     double distance = redc_distance(type, start, key), slack = start.error + key.error;
     in_doubt |= slack > 0 && distance <= slack;
@@ -163,7 +163,8 @@ static void evaluate_segment(const redc_scope *scope, const redc_expr *expr, red
 
 // ---- Hoisted reductions ----
 
-int64_t redc_hoisted_offset(const redc_scope *scope, const redc_hoisted *hoisted, int64_t *stride) {
+int64_t redc_hoisted_offset(const redc_scope *scope, const redc_hoisted_tables *hoisted,
+                            int64_t *stride) {
   int64_t offset = 0;
   *stride = 0;
   for (int d = 0; d < hoisted->space.indices.count; d++) {
@@ -177,7 +178,7 @@ int64_t redc_hoisted_offset(const redc_scope *scope, const redc_hoisted *hoisted
 
 static void evaluate_reduction(const redc_scope *scope, const redc_reduction *reduction,
                                redc_batch *fields) {
-  const redc_hoisted *hoisted = scope->evaluator->hoisted[reduction->indices.items[0]->id];
+  const redc_hoisted_tables *hoisted = scope->evaluator->hoisted[reduction->indices.items[0]->id];
   if (!hoisted) {
     redc_evaluate_reduction(scope, reduction, fields);
     return;
@@ -189,7 +190,7 @@ static void evaluate_reduction(const redc_scope *scope, const redc_reduction *re
   for (int f = 0; f < reduction->operands.count; f++) {
     // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): only a statement has several fields
     fields[f].count = count;
-    redc_table_load(hoisted->fields[f], count, offsets, fields[f].lanes);
+    redc_estimates_load(hoisted->fields[f], count, offsets, fields[f].lanes);
   }
 }
 
@@ -233,8 +234,8 @@ static int64_t evaluate_bound(const redc_scope *scope, const redc_expr *expr, bo
   return (int64_t)batch.lanes[0].bits;
 }
 
-redc_range redc_evaluate_range(const redc_scope *scope, const redc_loop_index *index) {
-  redc_range range = {0};
+redc_interval redc_evaluate_range(const redc_scope *scope, const redc_loop_index *index) {
+  redc_interval range = {0};
   range.begin = evaluate_bound(scope, index->begin, &range.in_doubt);
   range.end = evaluate_bound(scope, index->end, &range.in_doubt);
   for (int i = 0; i < index->clips.count; i++) {
@@ -249,7 +250,7 @@ redc_range redc_evaluate_range(const redc_scope *scope, const redc_loop_index *i
 int64_t redc_row_count(const redc_space *space, int along) {
   uint64_t rows = 1; // may wrap on the way to an empty range
   for (int d = 0; d < space->indices.count; d++) {
-    int64_t length = redc_range_length(space->ranges[d]);
+    int64_t length = redc_interval_length(space->ranges[d]);
     rows *= d == along ? length > 0 : (uint64_t)length;
   }
   return (int64_t)rows;
@@ -258,7 +259,7 @@ int64_t redc_row_count(const redc_space *space, int along) {
 const redc_scope *redc_scope_of_row(const redc_scope *outer, const redc_space *space, int along,
                                     int64_t row, redc_scope *storage) {
   for (int d = space->indices.count - 1; d >= 0; d--) {
-    int64_t length = redc_range_length(space->ranges[d]);
+    int64_t length = redc_interval_length(space->ranges[d]);
     if (d == along || !length)
       continue;
     storage[d] =

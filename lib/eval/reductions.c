@@ -112,7 +112,7 @@ static void finish(const redc_scope *scope, const redc_reduction *reduction, acc
 // ---- Reductions ----
 
 static void reduce_range(const redc_scope *scope, const redc_reduction *reduction, int level,
-                         redc_range range, accumulator *total);
+                         redc_interval range, accumulator *total);
 
 typedef struct {
   redc_scope scope;
@@ -124,14 +124,14 @@ typedef struct {
 
 static void reduce_piece(void *context, int64_t begin, int64_t end) {
   forked_range *fork = context;
-  redc_range piece = {fork->origin + begin, fork->origin + end, false};
+  redc_interval piece = {fork->origin + begin, fork->origin + end, false};
   reduce_range(&fork->scope, fork->reduction, fork->level, piece,
                &fork->totals[begin / fork->step]);
 }
 
 static bool reduce_in_pieces(const redc_scope *scope, const redc_reduction *reduction, int level,
-                             redc_range range, accumulator *total) {
-  int64_t length = redc_range_length(range);
+                             redc_interval range, accumulator *total) {
+  int64_t length = redc_interval_length(range);
   bool is_long = length >= (level + 1 < reduction->indices.count ? PIECES : LONG_RANGE);
   forked_range *fork = scope->may_fork && is_long ? calloc(1, sizeof *fork) : NULL;
   if (!fork)
@@ -150,7 +150,7 @@ static bool reduce_in_pieces(const redc_scope *scope, const redc_reduction *redu
 }
 
 static void reduce_last_index(const redc_scope *scope, const redc_reduction *reduction,
-                              redc_range range, accumulator *total) {
+                              redc_interval range, accumulator *total) {
   const redc_loop_index *index = reduction->indices.items[reduction->indices.count - 1];
   redc_batch operands[reduction->operands.count];
   elements batch;
@@ -164,7 +164,7 @@ static void reduce_last_index(const redc_scope *scope, const redc_reduction *red
 
 // Adds the points at which the index at `level` is in `range`, on the right of `total`.
 static void reduce_range(const redc_scope *scope, const redc_reduction *reduction, int level,
-                         redc_range range, accumulator *total) {
+                         redc_interval range, accumulator *total) {
   total->in_doubt |= range.in_doubt;
   if (reduce_in_pieces(scope, reduction, level, range, total))
     return;
@@ -174,7 +174,7 @@ static void reduce_range(const redc_scope *scope, const redc_reduction *reductio
   }
   for (int64_t value = range.begin; value < range.end; value++) {
     redc_scope inner = redc_scope_with(scope, reduction->indices.items[level], value, 1);
-    redc_range next = redc_evaluate_range(&inner, reduction->indices.items[level + 1]);
+    redc_interval next = redc_evaluate_range(&inner, reduction->indices.items[level + 1]);
     reduce_range(&inner, reduction, level + 1, next, total);
   }
 }
@@ -215,12 +215,12 @@ void redc_evaluate_reduction(const redc_scope *scope, const redc_reduction *redu
 typedef struct {
   const redc_scope *scope; // has every free index but j
   const redc_reduction *reduction;
-  const redc_hoisted *into;
+  const redc_hoisted_tables *into;
   const redc_loop_index *k;
   int along; // j's position in the space
   bool descends;
-  redc_range js, ks; // all of each
-  int64_t step;      // of a piece of one row
+  redc_interval js, ks; // all of each
+  int64_t step;         // of a piece of one row
   accumulator *starts;
 } scan;
 
@@ -238,9 +238,10 @@ static int64_t edge_after(const scan *s, int64_t steps) {
 }
 
 // The elements that steps `begin` to `end` take in.
-static redc_range taken_by(const scan *s, int64_t begin, int64_t end) {
+static redc_interval taken_by(const scan *s, int64_t begin, int64_t end) {
   int64_t before = edge_after(s, begin), after = edge_after(s, end);
-  return s->descends ? (redc_range){after, before, false} : (redc_range){before, after, false};
+  return s->descends ? (redc_interval){after, before, false}
+                     : (redc_interval){before, after, false};
 }
 
 static void take_at_once(const scan *s, int64_t begin, int64_t end, accumulator *total) {
@@ -257,12 +258,12 @@ static void scan_batch(const scan *s, int64_t begin, int lanes, accumulator *tot
   batch.operands = operands;
   if (!begin) // the first step alone may take many
     take_at_once(s, 0, 1, total);
-  redc_range ks = taken_by(s, begin ? begin : 1, begin + lanes);
-  redc_scope inner = redc_scope_with(s->scope, s->k, ks.begin, (int)redc_range_length(ks));
+  redc_interval ks = taken_by(s, begin ? begin : 1, begin + lanes);
+  redc_scope inner = redc_scope_with(s->scope, s->k, ks.begin, (int)redc_interval_length(ks));
   if (inner.lanes)
     evaluate_elements(&inner, s->reduction, &batch);
   for (int i = 0; i < lanes; i++) {
-    redc_range k = taken_by(s, begin + i, begin + i + 1);
+    redc_interval k = taken_by(s, begin + i, begin + i + 1);
     if (begin + i && k.begin < k.end)
       absorb(s->scope, s->reduction, total, &batch, (int)(k.begin - ks.begin),
              (int)(k.end - ks.begin), s->descends);
@@ -272,8 +273,8 @@ static void scan_batch(const scan *s, int64_t begin, int lanes, accumulator *tot
   redc_scope first = redc_scope_with(s->scope, s->k->bounded_by, j, 1);
   int64_t offset = redc_hoisted_offset(&first, s->into, &stride);
   for (int f = 0; f < count; f++)
-    redc_table_store(s->into->fields[f], lanes, offset, s->descends ? -stride : stride,
-                     results[f].lanes);
+    redc_estimates_store(s->into->fields[f], lanes, offset, s->descends ? -stride : stride,
+                         results[f].lanes);
 }
 
 static void scan_piece(void *context, int64_t begin, int64_t end) {
@@ -289,7 +290,7 @@ static void scan_row(scan s) {
   redc_scope widest =
       redc_scope_with(s.scope, s.k->bounded_by, s.descends ? s.js.begin : s.js.end - 1, 1);
   s.ks = redc_evaluate_range(&widest, s.k);
-  int64_t steps = redc_range_length(s.js);
+  int64_t steps = redc_interval_length(s.js);
   accumulator only, *starts = NULL;
   clear(&only);
   if (s.scope->may_fork && steps >= LONG_RANGE)
@@ -318,7 +319,7 @@ static void scan_rows(void *context, int64_t begin, int64_t end) {
 }
 
 void redc_evaluate_scan(const redc_scope *root, const redc_reduction *reduction,
-                        const redc_hoisted *into) {
+                        const redc_hoisted_tables *into) {
   const redc_loop_index *k = reduction->indices.items[0];
   int along = position_of(into->space.indices, k->bounded_by);
   int64_t rows = redc_row_count(&into->space, along);

@@ -28,13 +28,13 @@ typedef struct {
   const redc_space *space;
   const redc_statement *statement;
   const redc_reduction *reduction;
-  const redc_hoisted *hoisted;
+  const redc_hoisted_tables *hoisted;
   int64_t row_length;
 } sweep;
 
 static void store_target(const redc_scope *scope, const redc_destination *target, redc_element type,
                          const redc_batch *value) {
-  redc_table *table = scope->evaluator->tables[target->tensor->id];
+  redc_estimates *table = scope->evaluator->tables[target->tensor->id];
   int64_t offset = 0, stride = 0;
   for (int d = 0; d < target->indices.count; d++) {
     offset += redc_index_value(scope, target->indices.items[d]) * table->strides[d];
@@ -43,7 +43,7 @@ static void store_target(const redc_scope *scope, const redc_destination *target
   redc_estimate stored[REDC_BATCH_LANES];
   for (int i = 0; i < scope->lanes; i++)
     stored[i] = redc_estimate_cast(type, target->tensor->element, redc_lane(value, i));
-  redc_table_store(table, scope->lanes, offset, stride, stored);
+  redc_estimates_store(table, scope->lanes, offset, stride, stored);
 }
 
 static void sweep_statement(const redc_scope *scope, const redc_statement *statement) {
@@ -52,19 +52,19 @@ static void sweep_statement(const redc_scope *scope, const redc_statement *state
   redc_batch fields[count];
   redc_evaluate(scope, value, fields);
   for (int f = 0; f < count; f++) {
-    redc_element type = f ? value->reduction->reducer->fields.items[f].element : value->type;
+    redc_element type = redc_result_type(value, f);
     if (statement->targets.items[f].tensor)
       store_target(scope, &statement->targets.items[f], type, &fields[f]);
   }
 }
 
 static void sweep_reduction(const redc_scope *scope, const redc_reduction *reduction,
-                            const redc_hoisted *into) {
+                            const redc_hoisted_tables *into) {
   redc_batch fields[reduction->operands.count];
   redc_evaluate_reduction(scope, reduction, fields);
   int64_t stride, offset = redc_hoisted_offset(scope, into, &stride);
   for (int f = 0; f < reduction->operands.count; f++)
-    redc_table_store(into->fields[f], scope->lanes, offset, stride, fields[f].lanes);
+    redc_estimates_store(into->fields[f], scope->lanes, offset, stride, fields[f].lanes);
 }
 
 static void sweep_points(void *context, int64_t begin, int64_t end) {
@@ -118,7 +118,7 @@ static bool span(const reference *r, redc_loop_indices indices, redc_space *spac
       return false;
     redc_batch extent;
     redc_evaluate(&r->root, index->clips.items[0], &extent);
-    space->ranges[d] = (redc_range){0, (int64_t)extent.lanes[0].bits, false};
+    space->ranges[d] = (redc_interval){0, (int64_t)extent.lanes[0].bits, false};
     *is_widened = true;
   }
   return true;
@@ -126,7 +126,7 @@ static bool span(const reference *r, redc_loop_indices indices, redc_space *spac
 
 static bool hoist(const reference *r, const redc_expr *expr) {
   const redc_reduction *reduction = expr->reduction;
-  redc_hoisted *hoisted = REDC_NEW(r->arena, redc_hoisted);
+  redc_hoisted_tables *hoisted = REDC_NEW(r->arena, redc_hoisted_tables);
   bool is_widened = false;
   // Points that nothing reads are worth it only for a scan, which would else take quadratic time.
   if (!span(r, reduction->free_indices, &hoisted->space, &is_widened) ||
@@ -135,15 +135,16 @@ static bool hoist(const reference *r, const redc_expr *expr) {
   int64_t extents[REDC_MAX_LIVE_INDICES];
   double points = 1;
   for (int d = 0; d < reduction->free_indices.count; d++) {
-    extents[d] = redc_range_length(hoisted->space.ranges[d]);
+    extents[d] = redc_interval_length(hoisted->space.ranges[d]);
     points *= (double)extents[d];
   }
   if (points > r->hoisting_limit && (is_widened || !reduction->is_scan))
     return true;
-  hoisted->fields = REDC_ARRAY(r->arena, redc_table *, reduction->operands.count);
+  hoisted->fields = REDC_ARRAY(r->arena, redc_estimates *, reduction->operands.count);
   for (int f = 0; f < reduction->operands.count; f++) {
-    redc_element type = f ? reduction->reducer->fields.items[f].element : expr->type;
-    hoisted->fields[f] = redc_table_create(r->arena, type, reduction->free_indices.count, extents);
+    redc_element type = redc_result_type(expr, f);
+    hoisted->fields[f] =
+        redc_estimates_create(r->arena, type, reduction->free_indices.count, extents);
     if (!hoisted->fields[f])
       return out_of_memory(r, expr->location, "this reduction");
   }
@@ -223,11 +224,11 @@ static bool add_table(reference *r, const redc_tensor *tensor) {
                         tensor->name);
     r->hoisting_limit = redc_larger(r->hoisting_limit, (double)redc_element_count(argument));
   }
-  redc_table **table = &r->evaluator.tables[tensor->id];
+  redc_estimates **table = &r->evaluator.tables[tensor->id];
   if (tensor->role == REDC_ROLE_SCALAR || tensor->role == REDC_ROLE_INPUT)
-    *table = redc_table_over(r->arena, &call->arguments[tensor->id]);
+    *table = redc_estimates_over(r->arena, &call->arguments[tensor->id]);
   else
-    *table = redc_table_create(r->arena, tensor->element, tensor->extents.count, extents);
+    *table = redc_estimates_create(r->arena, tensor->element, tensor->extents.count, extents);
   return *table || out_of_memory(r, tensor->location, redc_format(r->arena, "'%s'", tensor->name));
 }
 
@@ -275,15 +276,15 @@ bool redc_call_suits(const redc_checked_kernel *kernel, const redc_call *call) {
   return call->argument_count == kernel->argument_count;
 }
 
-redc_table **redc_evaluate_reference(redc_arena *arena, const redc_checked_kernel *kernel,
-                                     const redc_call *call, redc_reference_options options,
-                                     redc_diagnostics *diagnostics) {
+redc_estimates **redc_evaluate_reference(redc_arena *arena, const redc_checked_kernel *kernel,
+                                         const redc_call *call, redc_reference_options options,
+                                         redc_diagnostics *diagnostics) {
   reference r = {arena, kernel, diagnostics, .hoisting_limit = 1 << 20};
   r.evaluator = (redc_evaluator){call,
                                  trees_of(kernel, options),
-                                 REDC_ARRAY(arena, redc_table *, kernel->tensors.count),
+                                 REDC_ARRAY(arena, redc_estimates *, kernel->tensors.count),
                                  REDC_ARRAY(arena, redc_stray_read, kernel->tensors.count),
-                                 REDC_ARRAY(arena, redc_hoisted *, kernel->index_count),
+                                 REDC_ARRAY(arena, redc_hoisted_tables *, kernel->index_count),
                                  options.report};
   r.root = (redc_scope){.evaluator = &r.evaluator, .lanes = 1};
   for (int i = 0; i < kernel->tensors.count; i++)

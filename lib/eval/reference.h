@@ -18,9 +18,9 @@ bool redc_call_suits(const redc_checked_kernel *kernel, const redc_call *call);
 
 // A table for each of the call's arguments, in their order: the outputs' hold what is expected.
 // Reads the inputs' data alone, and warns of reads outside a tensor. Null after an error.
-redc_table **redc_evaluate_reference(redc_arena *arena, const redc_checked_kernel *kernel,
-                                     const redc_call *call, redc_reference_options options,
-                                     redc_diagnostics *diagnostics);
+redc_estimates **redc_evaluate_reference(redc_arena *arena, const redc_checked_kernel *kernel,
+                                         const redc_call *call, redc_reference_options options,
+                                         redc_diagnostics *diagnostics);
 
 // The value of a size expression.
 int64_t redc_evaluate_size(const redc_expr *expr, const redc_call *call);
@@ -33,6 +33,6 @@ typedef struct {
 } redc_verdict;
 
 redc_verdict redc_compare_output(redc_arena *arena, const redc_call_argument *output,
-                                 const redc_table *expected);
+                                 const redc_estimates *expected);
 
 #endif

@@ -49,8 +49,8 @@ static const float *decode_all(redc_arena *arena, redc_element element) {
   return decoded;
 }
 
-redc_table *redc_table_over(redc_arena *arena, const redc_call_argument *tensor) {
-  redc_table *table = REDC_NEW(arena, redc_table);
+redc_estimates *redc_estimates_over(redc_arena *arena, const redc_call_argument *tensor) {
+  redc_estimates *table = REDC_NEW(arena, redc_estimates);
   table->element = tensor->element;
   table->element_bytes = redc_element_bytes(tensor->element);
   table->data = tensor->data;
@@ -62,9 +62,9 @@ redc_table *redc_table_over(redc_arena *arena, const redc_call_argument *tensor)
   return table;
 }
 
-redc_table *redc_table_create(redc_arena *arena, redc_element type, int rank,
-                              const int64_t *extents) {
-  redc_table *table = REDC_NEW(arena, redc_table);
+redc_estimates *redc_estimates_create(redc_arena *arena, redc_element type, int rank,
+                                      const int64_t *extents) {
+  redc_estimates *table = REDC_NEW(arena, redc_estimates);
   table->element = redc_holds_real(type) ? REDC_F64 : type;
   table->element_bytes = redc_element_bytes(table->element);
   table->rank = rank;
@@ -87,8 +87,8 @@ redc_table *redc_table_create(redc_arena *arena, redc_element type, int rank,
     values[i] = (redc_estimate){.field = at < 0 ? 0 : (element)};                                  \
   }
 
-void redc_table_load(const redc_table *table, int count, const int64_t *offsets,
-                     redc_estimate *values) {
+void redc_estimates_load(const redc_estimates *table, int count, const int64_t *offsets,
+                         redc_estimate *values) {
   const void *data = table->data;
   int bytes = table->element_bytes, unused = 64 - 8 * bytes;
   if (table->decoded)
@@ -106,8 +106,8 @@ void redc_table_load(const redc_table *table, int count, const int64_t *offsets,
       values[i].error = offsets[i] < 0 ? 0 : table->errors[offsets[i]];
 }
 
-void redc_table_store(redc_table *table, int count, int64_t offset, int64_t stride,
-                      const redc_estimate *values) {
+void redc_estimates_store(redc_estimates *table, int count, int64_t offset, int64_t stride,
+                          const redc_estimate *values) {
   bool has_errors = false;
   for (int i = 0; i < count; i++, offset += stride) {
     redc_deposit(table->data, table->element_bytes, offset, values[i].bits);

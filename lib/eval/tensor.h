@@ -36,6 +36,7 @@ const char *redc_element_label(redc_arena *arena, const redc_call_argument *tens
 // With as many digits as tell the type's values apart.
 const char *redc_format_value(redc_arena *arena, redc_element type, redc_estimate value);
 
+// A table: an estimate for each element of a tensor.
 typedef struct {
   redc_element element; // as held: a computed float of any width is held in f64
   int element_bytes;
@@ -45,19 +46,19 @@ typedef struct {
   atomic_bool has_errors; // until then `errors` is untouched, and so takes no memory
   int rank;
   int64_t extents[REDC_MAX_LIVE_INDICES], strides[REDC_MAX_LIVE_INDICES];
-} redc_table;
+} redc_estimates;
 
 // Shares the argument's data.
-redc_table *redc_table_over(redc_arena *arena, const redc_call_argument *tensor);
+redc_estimates *redc_estimates_over(redc_arena *arena, const redc_call_argument *tensor);
 // Dense, and all zeros. Null if it does not fit in memory.
-redc_table *redc_table_create(redc_arena *arena, redc_element type, int rank,
-                              const int64_t *extents);
+redc_estimates *redc_estimates_create(redc_arena *arena, redc_element type, int rank,
+                                      const int64_t *extents);
 
 // A negative offset gives 0.
-void redc_table_load(const redc_table *table, int count, const int64_t *offsets,
-                     redc_estimate *values);
+void redc_estimates_load(const redc_estimates *table, int count, const int64_t *offsets,
+                         redc_estimate *values);
 // Each element may be stored once.
-void redc_table_store(redc_table *table, int count, int64_t offset, int64_t stride,
-                      const redc_estimate *values);
+void redc_estimates_store(redc_estimates *table, int count, int64_t offset, int64_t stride,
+                          const redc_estimate *values);
 
 #endif

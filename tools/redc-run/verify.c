@@ -89,7 +89,7 @@ static void copy_reference(const redc_trial *t, int position) {
   const redc_call_argument *output = &t->call.arguments[position];
   for (int64_t place = 0; place < redc_element_count(output); place++) {
     redc_estimate value;
-    redc_table_load(t->expected[position], 1, &place, &value);
+    redc_estimates_load(t->expected[position], 1, &place, &value);
     redc_deposit(output->data, redc_element_bytes(output->element),
                  redc_element_offset(output, place),
                  redc_holds_real(output->element) ? redc_float_bits(output->element, value.real)
@@ -141,13 +141,13 @@ static bool bench(const redc_trial *t) {
 
 // A line for each run of the last dimension.
 static void print_output(const redc_trial *t, const redc_call_argument *output) {
-  const redc_table *table = redc_table_over(t->arena, output);
+  const redc_estimates *table = redc_estimates_over(t->arena, output);
   int64_t count = redc_element_count(output);
   int64_t width = output->rank ? output->extents[output->rank - 1] : 1;
   redc_print("%s =%s", output->name, count ? "" : "\n");
   for (int64_t place = 0; place < count; place++) {
     redc_estimate value;
-    redc_table_load(table, 1, &(int64_t){redc_element_offset(output, place)}, &value);
+    redc_estimates_load(table, 1, &(int64_t){redc_element_offset(output, place)}, &value);
     redc_print("%s %s%s", output->rank > 1 && place % width == 0 ? "\n " : "",
                redc_format_value(t->arena, output->element, value), place + 1 < count ? "" : "\n");
   }

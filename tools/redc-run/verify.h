@@ -33,7 +33,7 @@ typedef struct {
   int round;
   redc_arena *arena;
   redc_call call;
-  redc_table **expected; // null if there is no source
+  redc_estimates **expected; // null if there is no source
   bool is_in_place;
 } redc_trial;
 
