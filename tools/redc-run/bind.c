@@ -293,6 +293,7 @@ bool redc_bind_call(redc_job *job, redc_arena *arena, const redc_module *module,
     return false;
   const redc_op *failed = failed_requirement(&b);
   return !failed ||
-         redc_job_fail(job, REDC_EXIT_INPUT, "%s requires %s%s", kernel->name, failed->name,
-                       binding->chose_sizes ? "; give sizes that do with --size" : "");
+         redc_job_fail(job, REDC_EXIT_INPUT, "a requirement of '%s' fails: %s%s", kernel->name,
+                       failed->name,
+                       binding->chose_sizes ? "; give sizes that meet it with --size" : "");
 }
