@@ -12,8 +12,7 @@ typedef struct {
   redc_reporter *report; // may be null; several threads call it
 } redc_reference_options;
 
-// Whether the call has the kernel's open sizes, and its arguments' ranks. All that follows needs
-// it.
+// Whether the call has the kernel's open sizes and ranks. The functions below assume so.
 bool redc_call_suits(const redc_checked_kernel *kernel, const redc_call *call);
 
 // A table for each of the call's arguments, in their order: the outputs' hold what is expected.

@@ -193,8 +193,7 @@ static void define_targets(redc_checker *c, const redc_line *line, redc_statemen
   }
 }
 
-// A name that is broken or taken cannot give its indices their extents, and has an error of its
-// own.
+// A broken or taken name cannot give its indices their extents, and has an error of its own.
 static bool defines_wrong_name(const redc_checker *c, const redc_line *line) {
   for (int i = 0; i < line->targets.count; i++) {
     const redc_target_syntax *target = &line->targets.items[i];

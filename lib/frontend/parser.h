@@ -1,4 +1,4 @@
-// What the two halves of the parser share. After an error the parser sees only the end of the
+// What the parts of the parser share. After an error the parser sees only the end of the
 // file, so every rule unwinds without a word until a statement or a declaration recovers.
 #ifndef REDC_FRONTEND_PARSER_H
 #define REDC_FRONTEND_PARSER_H
@@ -10,7 +10,7 @@ typedef struct {
   redc_diagnostics *diagnostics;
   const redc_token *first, *next;
   bool has_failed;
-  const char *advice; // outside statements: how the thing being read is written
+  const char *advice; // how the thing being read is written, or null
   int depth;
 } redc_parser;
 

@@ -38,8 +38,7 @@ bool redc_is_nonnegative(redc_facts *facts, redc_polynomial p);
 // can be trusted where the polynomial is not bounded.
 int64_t redc_divisor(redc_facts *facts, redc_polynomial p);
 int64_t redc_divisor_of(redc_facts *facts, redc_value *value);
-// The largest power of two, up to `limit`, that the element at this offset is aligned to, in
-// elements.
+// To how many elements the one at this offset is aligned: a power of two, up to `limit`.
 int redc_alignment(redc_facts *facts, redc_value *buffer, redc_polynomial offset, int limit);
 
 // Whether it is short arithmetic on sizes and constants, and so the same everywhere in a call.

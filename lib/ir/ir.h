@@ -60,7 +60,8 @@ typedef struct {
   unsigned traits;
 } redc_op_info;
 
-// An attribute is an integer, and 0 is the same as absent.
+// An attribute is an integer, and 0 is the same as absent. Those with no comment are described
+// with their ops in ops.def, or with a schedule in plan/plan.h.
 #define REDC_ATTRIBUTES(X)                                                                         \
   X(LAYOUT, "layout")                                                                              \
   X(VECTOR, "vector")                                                                              \
@@ -72,15 +73,15 @@ typedef struct {
   X(BLOCKS, "blocks")                                                                              \
   X(CLUSTER, "cluster")                                                                            \
   X(WARP, "warp")                                                                                  \
-  X(BATCH, "batch") /* of a nest: rows that a team takes one after another */                      \
-  X(RUN, "run")     /* of a nest: adjacent loads that a thread takes in one trip */                \
-  X(PARTS, "parts") /* of a nest: teams in all, each taking rows that far apart */                 \
-  X(RIDER, "rider") /* of a nest: the next nest shares its launch */                               \
-  X(AHEAD, "ahead") /* how many rows, or tiles of a scan, ahead it prefetches */                   \
-  X(PEEL, "peel")                                                                                  \
-  X(STASH, "stash") /* bytes of a resident row that each thread keeps in shared memory */          \
-  X(RESIDENT, "resident")                                                                          \
-  X(SERIAL, "serial")           /* for --explain: trips of the unrolled loop */                    \
+  X(BATCH, "batch")       /* of a nest: rows that a team takes one after another */                \
+  X(RUN, "run")           /* of a nest: adjacent loads that a thread takes in one trip */          \
+  X(PARTS, "parts")       /* of a nest: teams in all, each taking rows that far apart */           \
+  X(RIDER, "rider")       /* of a nest: the next nest shares its launch */                         \
+  X(AHEAD, "ahead")       /* how many rows, or tiles of a scan, ahead it prefetches */             \
+  X(PEEL, "peel")         /* of a nest: its vectors start at the first aligned address */          \
+  X(STASH, "stash")       /* bytes of a resident row that each thread keeps in shared memory */    \
+  X(RESIDENT, "resident") /* of a nest: how a row stays on the chip between sweeps */              \
+  X(SERIAL, "serial")     /* for --explain: trips of the unrolled loop */                          \
   X(UTILIZATION, "utilization") /* for --explain: in thousandths */                                \
   X(BLOCK, "block")                                                                                \
   X(OCCUPANCY, "occupancy") /* of a launch: blocks that must fit on one multiprocessor */          \

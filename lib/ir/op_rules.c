@@ -37,8 +37,7 @@ static bool reject_type(redc_verifier *v, const char *role, int position, const 
                      redc_type_name(v->scratch, found));
 }
 
-// A pattern has a letter for each value; a final `*` lets the one before it stand any number of
-// times.
+// A pattern has a letter for each value. A final `*` repeats the last letter, 0 times or more.
 static bool match(redc_verifier *v, const char *role, redc_values values, const char *pattern) {
   for (int i = 0; i < values.count; i++) {
     if (!*pattern)

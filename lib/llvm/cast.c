@@ -145,8 +145,7 @@ static LLVMValueRef toward_zero(redc_emitter *e, redc_element to, redc_element f
                    value);
 }
 
-// The f32 toward zero, made odd if it is inexact: it then rounds to fewer digits as the value
-// would.
+// The f32 toward zero, made odd if inexact: it then rounds to fewer digits as the value would.
 static LLVMValueRef round_to_odd(redc_emitter *e, redc_element from, LLVMValueRef value) {
   LLVMValueRef f32 = toward_zero(e, REDC_F32, from, value);
   LLVMValueRef is_inexact =

@@ -39,8 +39,7 @@ static LLVMValueRef divisor_scale(redc_emitter *e, LLVMValueRef b) {
                 choose(e, is_huge, real_like(b, 0x1p-2), real_like(b, 1)));
 }
 
-// All but the last two multiplications depend on the divisor alone, so divisions by one value share
-// them.
+// Only the last two multiplications use the dividend, so divisions by one value share the rest.
 static LLVMValueRef divide(redc_emitter *e, const redc_op *op, LLVMValueRef a, LLVMValueRef b) {
   if (op->attributes[REDC_ATTR_EXACT] || !is_f32(a))
     return binary(e, LLVMFDiv, a, b);

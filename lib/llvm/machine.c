@@ -1,5 +1,4 @@
-// Ops that are one call, mostly of an intrinsic: a thread's place, barriers, shuffles, redux and
-// votes.
+// Ops that are one call, mostly of an intrinsic: places, barriers, shuffles, redux and votes.
 #include "llvm/emitter.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
-// Accesses to memory of every kind, as inline PTX. LLVM has no way to say a cache hint, drops an
-// atomic's ordering, and would branch around a masked access, which keeps an unrolled trip's loads
-// apart.
+// Accesses to memory, as inline PTX. LLVM has no way to say a cache hint, drops an atomic's
+// ordering, and would branch around a masked access, which keeps an unrolled trip's loads apart.
 //
 //   mov.b32 $0, 0; mov.b32 $1, 0; @$3 ld.global.nc.v2.b32 {$0, $1}, [$2+512];
 #include "llvm/emitter.h"

@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-// LLVM calls the parameters of `k_0` `k_0_param_0` and so on, and an entry of that name crashes
-// ptxas.
+// LLVM names the first parameter of `k_0` `k_0_param_0`, and an entry of that name crashes ptxas.
 static bool is_like_parameter(const char *symbol) {
   const char *last_word = strrchr(symbol, '_');
   return last_word && last_word > symbol && !strcmp(last_word, "_param") && last_word[-1] >= '0' &&

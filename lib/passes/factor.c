@@ -12,8 +12,7 @@
 #include "passes/schedule_attributes.h"
 #include "passes/summary.h"
 
-// Shorter runs than this are read as columns, if there are enough of them to pay for a second
-// launch.
+// A run below MIN_RUN_BYTES is read as columns, if enough runs and points pay for a second launch.
 enum { MIN_RUN_BYTES = 128, MIN_RUNS = 16, MIN_POINTS = 1 << 20, MAX_OPEN_RUN = 256 };
 
 // A point j of row k becomes point j // parts of a new row, which stands for k and j % parts.

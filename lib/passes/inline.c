@@ -1,5 +1,4 @@
-// inline: computes an elementwise statement again wherever it is read, so that it need not be
-// stored.
+// inline: computes an elementwise statement wherever it is read, so that it need not be stored.
 //
 //   nest %N (%i) { write %t, f(%i), %i }
 //   nest %N (%k) { ... read %t, %k ... }     =>     nest %N (%k) { ... f(%k) ... }

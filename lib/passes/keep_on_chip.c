@@ -5,9 +5,9 @@
 //   team.reduce ...                =>     team.reduce ...
 //   %b = load %x, %p, %m                  %b = opaque %a
 //
-// Without `opaque`, what the sweeps compute from the row is shared too. That saves work, but holds
-// the row unpacked, so the plan asks for it only where the row is short. With {stash}, the first
-// tiles wait in shared memory instead, in slots that are the thread's own and need no barrier.
+// `opaque` keeps the row packed, and each sweep computes from it afresh. For a short row the plan
+// leaves it out, so that the sweeps share their work too. With {stash}, the first tiles wait in
+// shared memory instead, in slots that are the thread's own and need no barrier.
 #include "passes/passes.h"
 #include "plan/plan.h"
 

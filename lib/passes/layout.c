@@ -192,8 +192,7 @@ static redc_values ends(const dealer *d, redc_values state) {
   return state;
 }
 
-// Where order matters, the first run takes the head before its part, and the last takes the tail
-// after.
+// Where order matters, the first run starts with the head, and the last ends with the tail.
 static redc_values ordered_end(const dealer *d, bool is_tail, redc_values state) {
   redc_builder *b = d->b;
   int slots = d->place->geometry.sweep_slots, lanes = d->deal->run_lanes;

@@ -1,9 +1,7 @@
-// merge-siblings: makes one sweep of reductions over the same range that do not depend on each
-// other.
+// merge-siblings: makes one sweep of independent reductions over the same range.
 //
-//   %a = reduce sum<f32> 0, %N { yield %u }
-//   %b = reduce max<f32> 0, %N { yield %v }   =>   %a, %b = reduce sum<f32>, max<f32> 0, %N { yield
-//   %u, %v }
+//   %a = reduce sum<f32> 0, %N { yield %u }     =>     %a, %b = reduce sum<f32>, max<f32> 0, %N {
+//   %b = reduce max<f32> 0, %N { yield %v }              yield %u, %v }
 #include "passes/nests.h"
 #include "passes/passes.h"
 

@@ -1,8 +1,9 @@
 // online-rescale: lets a sum of exponentials share a sweep with the maximum that it subtracts, by
 // rescaling as the maximum grows.
 //
-//   %m = reduce max<f32> { yield %v }                 %m, %p, %s = reduce max<f32>, sumexp<f32> {
-//   ... } %t = reduce sum<f32> { yield exp(%v - %m) }  =>   %t = %s * exp(%p - %m)
+//   %m = reduce max<f32> { yield %v }            %m, %p, %s = reduce max<f32>, sumexp<f32> {
+//   %t = reduce sum<f32> {                =>       yield %v, %v, 1.0 }
+//     yield exp(%v - %m) }                       %t = %s * exp(%p - %m)
 //
 // That costs a second exponential where the terms are needed again, so it declines if the plan
 // would keep them in registers. It also declines under --precise.

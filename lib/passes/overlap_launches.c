@@ -4,7 +4,7 @@
 //   launch { store %t ... }                  launch { launch.release;  store %t ... }
 //   launch { if %c { load %t ... } }   =>    launch {early} { if %c { launch.wait;  load %t ... } }
 //
-// It needs sm_90.
+// It needs sm_90 or later.
 #include "passes/passes.h"
 
 enum { FIRST_SM = 90 };

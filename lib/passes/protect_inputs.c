@@ -1,7 +1,7 @@
 // protect-inputs: keeps the promise of `overwrites`, that reads of the input see its old values.
 //
 // Writing in place is safe if each element of the input is last read by the thread that then writes
-// it. Otherwise the output is written to a temporary, which a last nest copies. Until then
+// it. Otherwise the output is written to a temporary, which a last nest copies. Before this pass
 // the op is {unprotected}, and the kernel is right only when the two are apart.
 #include "passes/nests.h"
 #include "passes/passes.h"

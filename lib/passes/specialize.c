@@ -13,8 +13,7 @@
 // Bits that a product of sizes may take, if index arithmetic is still to be reasoned about.
 enum { PRODUCT_BITS = 54 };
 
-// The sizes that cases speak of, as values of the kernel; null where they are not the host's to
-// know.
+// The sizes that cases speak of, as values of the kernel; null where the host cannot know them.
 typedef struct {
   redc_builder host; // before the first variant
   redc_facts facts;

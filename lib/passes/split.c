@@ -1,13 +1,12 @@
 // split: deals a planned nest out to blocks and threads. A reduction becomes a partial result for
 // each thread, and then a team op.
 //
-//   nest %M (%i) {threads = 128, vector = 8} {      launch %grid {
-//     %s = reduce sum<f32> 0, %N (%j) {               %p = for 0, %trips, 1, 0.0 (%t, %a) {
-//       %v = load ...                          =>       %v0 = load ...  %v7 = load ...
-//       yield %v }                                      yield fold sum<f32> true, %a, %v0, ... %v7
-//       }
-//     store %y, %i, true, %s }                        %s, %owner = team.reduce sum<f32> %p
-//                                                     store %y, %i, %owner, %s }
+//   nest %M (%i) {threads = 128, vector = 8} {     launch %grid {
+//     %s = reduce sum<f32> 0, %N (%j) {              %p = for 0, %trips, 1, 0.0 (%t, %a) {
+//       %v = load ...                         =>       %v0 = load ...  %v7 = load ...
+//       yield %v }                                     yield fold sum<f32> true, %a, %v0 ... %v7 }
+//     store %y, %i, true, %s }                       %s, %owner = team.reduce sum<f32> %p
+//                                                    store %y, %i, %owner, %s }
 //
 // The work is copied for each slot that a thread holds, op by op, so that like ops stand together.
 #include "passes/split.h"

@@ -3,9 +3,10 @@
 #include "passes/nests.h"
 #include "passes/team.h"
 
-// Partial results that a thread loads before it combines them, and that it need not share with
-// lanes.
-enum { LOADS_AT_ONCE = 8, FEW_PARTIALS = 4 };
+enum {
+  LOADS_AT_ONCE = 8, // partial results that a thread loads before it combines them
+  FEW_PARTIALS = 4,  // up to so many, one lane reads them all
+};
 
 static redc_values combine_run(const redc_team *team, const redc_partials *partials,
                                redc_value *first, int count, int spacing, redc_value *end) {

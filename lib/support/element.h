@@ -32,8 +32,7 @@ bool redc_is_float(redc_element element);
 bool redc_is_integer(redc_element element); // bool is not one
 bool redc_is_signed(redc_element element);  // of integers
 
-// The "bits" of a value: a float's encoding, an integer extended by its signedness, a bool's 0
-// or 1.
+// A value's "bits" are a float's encoding, an integer extended by its signedness, or 0 or 1.
 uint64_t redc_wrap_bits(redc_element element, uint64_t bits);
 uint64_t redc_lowest_bits(redc_element element);  // of an integer, bool, f32 or f64 (-inf)
 uint64_t redc_highest_bits(redc_element element); // likewise

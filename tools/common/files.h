@@ -17,8 +17,7 @@ typedef struct {
   size_t bytes;
 } redc_file;
 
-// Regular files are replaced only once all have been written whole. Gives the one that failed, or
-// null.
+// Regular files are replaced only once all are written whole. Gives the one that failed, or null.
 const redc_file *redc_write_files(redc_arena *arena, const redc_file *files, int count);
 
 #endif

@@ -1,6 +1,5 @@
 // Gives a kernel's open sizes their values, from --size, from the shapes of --in files or by
-// default, and lays out its arguments. It reads the IR's signature, which every kind of input file
-// has.
+// default, and lays out its arguments. It reads the IR's signature, which every input has.
 #include "eval/inputs.h"
 #include "eval/tensor.h"
 #include "ir/arithmetic.h"

@@ -18,8 +18,7 @@ const char *redc_npy_parse(redc_arena *arena, char *file, size_t bytes, redc_npy
 // An array of rank 0. False unless the whole text is a number, `true` or `false`.
 bool redc_npy_of_number(redc_arena *arena, const char *text, redc_npy *array);
 
-// Converts an array of the argument's shape, or repeats one of rank 0. Gives why it cannot, or
-// null.
+// Converts an array of the argument's shape, or repeats one of rank 0. Gives why not, or null.
 const char *redc_npy_copy(redc_arena *arena, const redc_npy *array, redc_call_argument *argument);
 
 // A whole file. bf16 and f8, which NumPy lacks, become float32.
