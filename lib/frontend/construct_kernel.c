@@ -57,8 +57,7 @@ static void construct_signature(redc_constructor *c, const redc_checked_kernel *
 
 static void construct_requirement(redc_constructor *c, redc_requirement requirement) {
   redc_value *condition = redc_construct(c, requirement.condition);
-  redc_build_op(&c->b, REDC_OP_REQUIRE, REDC_VALUES(condition))->name =
-      redc_format(c->arena, "the requirement '%s' does not hold", requirement.text);
+  redc_build_op(&c->b, REDC_OP_REQUIRE, REDC_VALUES(condition))->name = requirement.text;
 }
 
 static bool is_real(const redc_op *op, redc_opcode one, redc_opcode other) {

@@ -19,12 +19,12 @@ static bool is_share(redc_facts *facts, redc_value *count, redc_value *total, in
 
 bool redc_find_rider(redc_facts *facts, const redc_op *host, const redc_schedule *schedule,
                      redc_rider *rider) {
-  redc_op *nest = host->next, *sweep = redc_sweep_from(host->regions[0]->first);
+  redc_op *nest = host->next, *sweep = redc_first_sweep(host);
   if (!nest || nest->code != REDC_OP_NEST || !redc_is_coalesced(nest) || !sweep ||
       !schedule->parts || schedule->layout != REDC_LAYOUT_ROW ||
       schedule->cluster * schedule->blocks > 1)
     return false;
-  redc_op *reduce = redc_sweep_from(nest->regions[0]->first);
+  redc_op *reduce = redc_first_sweep(nest);
   redc_value *width = redc_point_count(sweep);
   redc_range widths = redc_range_of(facts, width);
   if (!reduce || reduce->code != REDC_OP_REDUCE || redc_sweep_from(reduce->next) ||

@@ -13,7 +13,7 @@
 # CHECK-NEXT: %w = input [[GROUP]], %LD :
 # CHECK-NEXT: %y = output %G, [[GROUP]], [[GROUP]], 1 :
 # CHECK-NEXT: overwrites %y, %x
-# CHECK: require "the requirement 'C % G == 0' does not hold"
+# CHECK: require "C % G == 0"
 # CHECK: nest "y" %G, [[GROUP]] (
 # FIXED-NOT: %G
 # FIXED: nest "y" 4,
