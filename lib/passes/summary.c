@@ -397,6 +397,10 @@ redc_summary redc_summarize(redc_module *module, redc_op *nest) {
   if (summary.lead)
     describe_lead(module, &summary, nest);
   describe_streams(module, &summary, nest);
+  REDC_EACH_OP (op, nest->regions[0])
+    if (op->code == REDC_OP_STORE)
+      summary.problem.result_bytes =
+          (int)redc_max(summary.problem.result_bytes, redc_type_bytes(redc_operand(op, 0)->type));
   if (summary.problem.scans)
     describe_scan(module, &summary, nest);
   return summary;

@@ -31,6 +31,7 @@ typedef struct {
   int aligned;                 // elements in a load that is sure to be aligned
   bool peelable;               // skipping a head makes whole vectors aligned
   int interleaved_run;         // 0, or rows take turns in memory, this many elements each
+  int result_bytes;            // of the widest element that is stored once for a row
   int column_run;              // 0, or only so many columns are adjacent in memory
   int stored_bytes;            // of the widest element that a scan stores
   bool shiftable;              // starting a scan early would align its stores

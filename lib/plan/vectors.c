@@ -1,12 +1,16 @@
 // The rules for a layout and its vector: the widest loads that the data is sure to allow.
 #include "plan/planner.h"
 
-// The widest vector with which adjacent threads still share cache lines, and at least a word.
+// The widest vector with which adjacent threads still share cache lines, and a thread's results
+// make one store; but at least a word.
 static int packed_vector(const redc_problem *problem) {
   int vector = redc_widest_vector(problem);
-  while (vector * problem->element_bytes > WORD_BYTES && vector > 1 &&
-         row_bytes(problem) * (vector / redc_gcd(vector, problem->length)) > MAX_PACKED_BYTES)
-    vector /= 2;
+  for (; vector * problem->element_bytes > WORD_BYTES && vector > 1; vector /= 2) {
+    int64_t rows = vector / redc_gcd(vector, problem->length);
+    if (rows * row_bytes(problem) <= MAX_PACKED_BYTES &&
+        rows * problem->result_bytes <= REDC_MAX_TILE_BYTES)
+      break;
+  }
   return vector;
 }
 
