@@ -1,6 +1,8 @@
 // The rules for factor: into how many parts to cut a column reduction, alone or as a rider.
 #include "plan/planner.h"
 
+#include <math.h>
+
 enum {
   // The rows that a part must have to pay for its results, with the widest loads or half as wide.
   ROWS_PER_WIDE_PART = 64,
@@ -43,6 +45,27 @@ static int dividing_parts(const redc_problem *rows, int most, int step) {
   return most;
 }
 
+// Teams stay to the end, so whole ones must nearly fill a multiprocessor's registers. Of those, one
+// that wastes few lanes and whose threads hold about one trip's loads; 0 if accumulators fit in
+// none.
+static int riding_team(const redc_problem *rows, const redc_problem *columns, int vector) {
+  int64_t count = rows->length / vector;
+  double wanted = (double)rows->length / (rows->element_bytes < WORD_BYTES ? 12 : 8),
+         least = INFINITY;
+  int best = 0;
+  for (int team = REDC_WARP_SIZE; team <= MAX_TEAM; team += REDC_WARP_SIZE) {
+    int64_t trips = redc_ceil_div(count, team);
+    double distance = log2(team / wanted);
+    double cost = ((double)(trips * team) / (double)count) + (0.1 * distance * distance);
+    bool fits = trips * vector * columns->state_bytes <= RESIDENT_BYTES;
+    if (fits && MAX_TEAM / team * team >= nearly(MAX_TEAM) && cost < least) {
+      best = team;
+      least = cost;
+    }
+  }
+  return best;
+}
+
 bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                     const redc_target *target, redc_schedule *schedule) {
   int vector = riding_vector(rows);
@@ -50,18 +73,16 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
   if (rows->contiguous != REDC_LAYOUT_ROW || !rows->length_bounded || rows->scans ||
       columns->contiguous != REDC_LAYOUT_COLUMN || count < REDC_WARP_SIZE)
     return false;
-  // A thread's accumulators take as many registers as its loads in flight.
-  int64_t least = redc_ceil_div(rows->length * columns->state_bytes, BYTES_IN_FLIGHT);
-  int threads = redc_fit_team(count, redc_clamp(least, REDC_WARP_SIZE, SMALL_BLOCK),
-                              redc_min(redc_max(least / 2, REDC_WARP_SIZE), MAX_TEAM), MAX_TEAM);
+  int threads = riding_team(rows, columns, vector);
+  if (!threads)
+    return false;
   // Rows a whole number of vectors apart have one head, so a thread's columns stay the same.
   int per_multiprocessor = MAX_TEAM / threads, step = vector > rows->aligned ? vector : 1;
   int most = target->multiprocessors * per_multiprocessor / step * step;
-  if (least > 2 * (int64_t)MAX_TEAM ||
-      (rows->rows_bounded && rows->rows < (int64_t)ROWS_PER_RIDING_PART * most))
+  if (rows->rows_bounded && rows->rows < (int64_t)ROWS_PER_RIDING_PART * most)
     return false;
-  int64_t held = redc_ceil_div(count, threads) * vector * rows->stream_bytes;
-  bool has_registers = held <= BYTES_IN_FLIGHT || per_multiprocessor * threads <= 3 * MAX_TEAM / 4;
+  int64_t points = (redc_ceil_div(count, threads) * vector) + (step > 1);
+  int batch = points * rows->stream_bytes <= BYTES_IN_FLIGHT ? 2 : 1;
   *schedule = (redc_schedule){.vector = vector,
                               .threads = threads,
                               .rows = 1,
@@ -69,8 +90,8 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                               .cluster = 1,
                               .parts = dividing_parts(rows, most, step),
                               .rider = 1,
-                              .batch = has_registers ? 2 : 1,
-                              .ahead = has_registers ? 2 : 1,
+                              .batch = batch,
+                              .ahead = batch,
                               .occupancy = per_multiprocessor};
   return true;
 }
