@@ -9,7 +9,7 @@ from pathlib import Path
 
 from suite import read_table
 
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 860, 360, 56, 844, 40, 296
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 860, 360, 56, 836, 40, 296
 WIDEST_POWER = 24
 SLOWEST = 8  # a peer that is slower still is drawn at the top
 BLUE, ORANGE = "#1f6fb2", "#d1601a"
