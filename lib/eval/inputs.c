@@ -119,12 +119,29 @@ static uint64_t away_from_zero(const generator *g, uint64_t bits) {
   return redc_holds_real(g->type) ? bits ^ sign : redc_is_signed(g->type) ? ~bits : bits;
 }
 
+// A value that beats every other that is drawn.
+static uint64_t winner(const generator *g) {
+  bool is_max = g->usage.purpose == REDC_FOR_MAX;
+  if (redc_holds_real(g->type))
+    return redc_float_bits(g->type, is_max ? 8 : g->usage.must_be_positive ? 0.0625 : -8);
+  return is_max                      ? redc_highest_bits(g->type)
+         : g->usage.must_be_positive ? 1
+                                     : redc_lowest_bits(g->type);
+}
+
+// Only the winner shows in an extremum, and the ends are what a kernel is likeliest to drop.
+static bool wins_at_an_end(const generator *g, uint64_t row_seed, int64_t place) {
+  return (row_seed % 4 == 1 && place == 0) || (row_seed % 4 == 2 && place == g->length - 1);
+}
+
 static uint64_t random_element(const generator *g, uint64_t row_seed, int64_t place) {
   uint64_t random = redc_random_bits(row_seed, (uint64_t)place);
   bool is_rare = g->rarity && redc_random_bits(random, 0) >> 32 < g->rarity;
   uint64_t bits =
       g->pool ? g->pool[(is_rare ? POOL : 0) + random % POOL] : draw(g, is_rare, random);
   bool is_extreme = g->usage.purpose == REDC_FOR_MIN || g->usage.purpose == REDC_FOR_MAX;
+  if (is_extreme && wins_at_an_end(g, row_seed, place))
+    return winner(g);
   return is_extreme && row_seed % 4 == 0 ? away_from_zero(g, bits) : bits;
 }
 

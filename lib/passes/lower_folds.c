@@ -163,13 +163,15 @@ static redc_value *narrow_to_a_tile(redc_builder *b, redc_opcode better, redc_va
   int slots = slots_in_each_tile(*values, distances);
   if (slots < 4 || slots == values->count)
     return reduce_values(b, better, *values);
-  redc_value *best = NULL, *chosen = NULL;
-  for (int first = values->count - slots; first >= 0; first -= slots) {
+  int last = values->count - slots;
+  redc_value *best = reduce_values(b, better, redc_slice(*values, last, slots)),
+             *chosen = tile_at(*values, last);
+  *start = redc_number(b, REDC_I32, distances[last]);
+  for (int first = last - slots; first >= 0; first -= slots) {
     redc_value *own = reduce_values(b, better, redc_slice(*values, first, slots));
-    best = best ? redc_binary(b, better, own, best) : own;
-    redc_value *wins = chosen ? redc_matches_best(b, own, best) : redc_truth(b, true);
-    chosen =
-        chosen ? redc_select(b, wins, tile_at(*values, first), chosen) : tile_at(*values, first);
+    best = redc_binary(b, better, own, best);
+    redc_value *wins = redc_matches_best(b, own, best);
+    chosen = redc_select(b, wins, tile_at(*values, first), chosen);
     *start = redc_select(b, wins, redc_number(b, REDC_I32, distances[first]), *start);
   }
   *values = (redc_values){0};

@@ -85,3 +85,10 @@ fails(rows("f32", "max(x[i, j]« * (j != 5)» for j)"), *sizes(30, 100))
 fails(rows("f32", "var(x[i, j] for j)« * N / (N - 1)»"), *sizes(2, 1000))
 fails(rows("f32", "logsumexp(x[i, j] for j« if j != 5»)"), *sizes(8, 1000))
 fails(rows("f64", "sum(exp(x[i, j]) for j)« * 1.000000000001»"), *sizes(2, 100))
+
+# An extremum that drops one end of a long row.
+for element in ["f32", "bf16", "i32", "u8"]:
+    for reducer, result in [("max", None), ("min", None), ("argmax", "i64")]:
+        for kept in ["j > 0", "j < N - 1"]:
+            source = rows(element, f"{reducer}(x[i, j] for j« if {kept}»)", result)
+            fails(source, *sizes(32, 2001))

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char shared_help[] =
@@ -200,8 +201,16 @@ redc_diagnostics redc_read_input(const redc_command *command) {
                               redc_read_text(command, command->input));
 }
 
+void redc_spare_input(const redc_command *command, const char *path) {
+  struct stat input, output;
+  if (path && command->input && !stat(command->input, &input) && !stat(path, &output) &&
+      S_ISREG(input.st_mode) && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+    redc_fail(command, REDC_EXIT_USAGE, "the output '%s' is the input file; name another", path);
+}
+
 void redc_write_output(const redc_command *command, const char *path, const void *data,
                        size_t bytes) {
+  redc_spare_input(command, path);
   if (redc_write_files(command->arena, &(redc_file){path ? path : "-", data, bytes}, 1))
     redc_fail(command, REDC_EXIT_INPUT, "cannot write '%s': %s", path ? path : "<stdout>",
               strerror(errno));

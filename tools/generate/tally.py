@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from trials import VERDICTS, Outcome, Verdict
+from trials import PLANS, VERDICTS, Outcome, Verdict
 
 MOST_REFUSED = 0.05
 FEWEST_TO_JUDGE = 100  # programs, before their share of refusals means anything
@@ -12,6 +12,7 @@ class Tally:
     def __init__(self) -> None:
         self.all: Counter[Verdict] = Counter()
         self.by_feature: defaultdict[tuple[str, str], Counter[Verdict]] = defaultdict(Counter)
+        self.by_feature.update({("plan", name): Counter() for name in PLANS})  # to show zeros
         self.refusals: defaultdict[str, list[int]] = defaultdict(list)
         self.slowest = (0.0, 0)
 

@@ -166,6 +166,8 @@ static void complete(redc_job *job) {
       job->passes && *job->passes ? redc_check_pipeline(job->command.arena, job->passes) : NULL;
   if (refusal)
     redc_fail(&job->command, REDC_EXIT_USAGE, "%s", refusal);
+  for (int i = 0; i < job->outputs.count; i++)
+    redc_spare_input(&job->command, job->outputs.items[i].text);
   job->input = redc_read_input(&job->command);
 }
 
