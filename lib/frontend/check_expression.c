@@ -82,7 +82,9 @@ static void hint_at_extents(redc_checker *c, const redc_tensor *tensor) {
 }
 
 const redc_tensor *redc_check_tensor_name(redc_checker *c, redc_name name) {
-  const redc_symbol *symbol = redc_find_symbol(c, name.text);
+  redc_symbol *symbol = redc_find_symbol(c, name.text);
+  if (symbol)
+    symbol->is_read = true;
   if (!symbol && redc_find_index(c, name.text))
     return REDC_REFUSE(c, name.location, "'%s' is an index, not a tensor", name.text);
   if (!symbol)
@@ -264,25 +266,59 @@ bool redc_check_operands(redc_checker *c, const redc_node *node, redc_exprs *ope
 }
 
 static redc_expr *check_operator(redc_checker *c, const redc_node *node) {
-  int unknown_before = c->unknown_names.count, errors_before = c->diagnostics->error_count;
   redc_exprs operands = {0};
-  if (redc_check_operands(c, node, &operands))
-    return apply_operator(c, node, operands);
-  if (!strcmp(node->text, "//") && operands.items[0] && c->unknown_names.count > unknown_before &&
-      c->diagnostics->error_count > errors_before)
-    redc_hint(c->diagnostics, "'//' divides; a comment starts with '#'");
-  return NULL;
+  return redc_check_operands(c, node, &operands) ? apply_operator(c, node, operands) : NULL;
+}
+
+// ---- Comparisons ----
+
+static bool is_bitwise(const redc_node *node) {
+  return node->kind == REDC_NODE_OPERATOR && redc_is_one_of(node->text, "& | ^");
+}
+
+static bool is_condition(const redc_node *node) {
+  if (is_bitwise(node))
+    return is_condition(node->operands.items[0]) && is_condition(node->operands.items[1]);
+  return node->kind == REDC_NODE_COMPARISON;
+}
+
+// Whether the operand on `side` is a bare '&', '|' or '^' with another comparison beyond it, as in
+// `a < b & c < d`, `(a < b) & c < d` or `a < b & (c < d)`.
+static bool seems_to_join(const redc_node *operand, int side, bool is_inside_chain) {
+  if (!is_bitwise(operand) || operand->is_parenthesized)
+    return false;
+  return is_inside_chain || (is_condition(operand->operands.items[side]) && !is_condition(operand));
+}
+
+static void warn_of_precedence(redc_checker *c, const redc_node *comparison, bool chain_goes_on) {
+  for (int side = 0; side < 2 && c->diagnostics->list.count < REDC_MAX_ERRORS; side++) {
+    const redc_node *operand = comparison->operands.items[side];
+    if (!seems_to_join(operand, side, side == 1 && chain_goes_on))
+      continue;
+    const char *symbol = operand->text;
+    redc_warning(c->diagnostics, operand->location,
+                 "'%s' binds tighter than '%s', so it does not join these comparisons", symbol,
+                 comparison->text);
+    if (*symbol == '^')
+      redc_hint(c->diagnostics, "put each comparison in parentheses: (a < b) ^ (c < d)");
+    else
+      redc_hint(c->diagnostics, "write '%s', or use parentheses: (a < b) %s (c < d)",
+                *symbol == '&' ? "and" : "or", symbol);
+  }
 }
 
 // Also gives the right operand, with which a chain goes on.
-static redc_expr *check_comparison(redc_checker *c, const redc_node *node, redc_expr **right) {
+static redc_expr *check_comparison(redc_checker *c, const redc_node *node, bool chain_goes_on,
+                                   redc_expr **right) {
   redc_expr *left = NULL, *earlier = NULL;
   if (node->is_chained)
-    earlier = check_comparison(c, node->operands.items[0], &left);
+    earlier = check_comparison(c, node->operands.items[0], true, &left);
   else
     left = redc_check_expression(c, node->operands.items[0]);
   *right = redc_check_expression(c, node->operands.items[1]);
   redc_expr *link = left && *right ? apply_operator(c, node, REDC_EXPRS(left, *right)) : NULL;
+  if (link)
+    warn_of_precedence(c, node, chain_goes_on);
   if (!node->is_chained)
     return link;
   return redc_make_operation(c, REDC_OP_AND, node->location, REDC_EXPRS(earlier, link));
@@ -306,7 +342,7 @@ redc_expr *redc_check_expression(redc_checker *c, const redc_node *node) {
   case REDC_NODE_CALL: return redc_check_call(c, node);
   case REDC_NODE_REDUCTION: return redc_check_reduction(c, node, 1);
   case REDC_NODE_OPERATOR: return check_operator(c, node);
-  default: return check_comparison(c, node, &right);
+  default: return check_comparison(c, node, false, &right);
   }
 }
 

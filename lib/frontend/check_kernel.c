@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { MAX_QUOTED_BYTES = 160 };
+
 // ---- Sizes ----
 
 static bool fix_size(redc_checker *c, redc_size *size, const redc_define *define) {
@@ -235,31 +237,53 @@ static void check_require(redc_checker *c, const redc_line *line) {
   } else if (!redc_is_constant_expr(condition)) {
     REDC_PUSH(c->arena, c->kernel->requirements, (redc_requirement){condition, line->text});
   } else if (!condition->bits) {
-    redc_error(c->diagnostics, line->location, "the requirement '%s' does not hold", line->text);
+    redc_error(c->diagnostics, line->location, "the requirement '%.*s%s' does not hold",
+               MAX_QUOTED_BYTES, line->text, strlen(line->text) > MAX_QUOTED_BYTES ? "..." : "");
     hint_at_fixed_sizes(c);
   }
 }
 
-static void refuse_undefined_output(redc_checker *c, const redc_tensor *output) {
+// Such as `yy` and `y`, which are too short for the usual measure of closeness.
+static bool differ_by_last_letter(const char *a, const char *b) {
+  size_t a_length = strlen(a), b_length = strlen(b);
+  return (a_length == b_length + 1 && !strncmp(a, b, b_length)) ||
+         (b_length == a_length + 1 && !strncmp(a, b, a_length));
+}
+
+// The symbols from `first_temporary` on are those that statements define.
+static void refuse_undefined_output(redc_checker *c, const redc_tensor *output,
+                                    int first_temporary) {
   redc_error(c->diagnostics, output->location, "the output '%s' is never defined", output->name);
   redc_spelling spelling = {.misspelt = output->name};
-  for (int i = c->kernel->argument_count; i < c->kernel->tensors.count; i++)
-    redc_offer_spelling(&spelling, c->kernel->tensors.items[i]->name);
-  if (spelling.best)
-    redc_hint(c->diagnostics, "is '%s' a misspelling of it?", spelling.best);
+  const char *near = NULL;
+  const redc_symbol *unread = NULL;
+  for (int i = first_temporary; i < c->symbols.count; i++) {
+    const redc_symbol *symbol = c->symbols.items[i];
+    redc_offer_spelling(&spelling, symbol->name.text);
+    if (differ_by_last_letter(symbol->name.text, output->name))
+      near = symbol->name.text;
+    if (!symbol->is_read)
+      unread = symbol;
+  }
+  if (spelling.best || near)
+    redc_hint(c->diagnostics, "is '%s' a misspelling of it?", spelling.best ? spelling.best : near);
+  else if (unread)
+    redc_hint(c->diagnostics, "rename '%s' on line %d, or add a statement with '%s' on its left",
+              unread->name.text, unread->name.location.line, output->name);
   else
     redc_hint(c->diagnostics, "add a statement with '%s' on its left", output->name);
 }
 
-static void check_outputs_are_defined(redc_checker *c) {
+static void check_outputs_are_defined(redc_checker *c, int first_temporary) {
   for (int i = 0; i < c->symbols.count && !redc_has_too_many_errors(c->diagnostics); i++) {
     const redc_symbol *symbol = c->symbols.items[i];
     if (symbol->tensor && !symbol->is_defined)
-      refuse_undefined_output(c, symbol->tensor);
+      refuse_undefined_output(c, symbol->tensor, first_temporary);
   }
 }
 
 static void check_body(redc_checker *c, const redc_declaration *declaration) {
+  int first_temporary = c->symbols.count;
   bool is_whole = true;
   for (int i = 0; i < declaration->lines.count && !redc_has_too_many_errors(c->diagnostics); i++) {
     const redc_line *line = &declaration->lines.items[i];
@@ -273,7 +297,7 @@ static void check_body(redc_checker *c, const redc_declaration *declaration) {
       check_require(c, line);
   }
   if (is_whole)
-    check_outputs_are_defined(c);
+    check_outputs_are_defined(c, first_temporary);
 }
 
 void redc_check_kernel(redc_checker *c, const redc_declaration *declaration) {

@@ -238,6 +238,7 @@ bool redc_check_element(redc_checker *c, redc_name name, redc_element *element) 
   if (!is_newly_unknown(c, name.text))
     return false;
   redc_error(c->diagnostics, name.location, "unknown type '%s'", name.text);
-  suggest_element(c, name.text);
+  const char *dot = strrchr(name.text, '.');
+  suggest_element(c, dot && dot[1] ? dot + 1 : name.text);
   return false;
 }

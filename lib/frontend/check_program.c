@@ -151,6 +151,8 @@ redc_program *redc_check_source(redc_arena *arena, const char *const *defines, i
   check_declarations(&c, redc_parse_file(arena, diagnostics));
   if (diagnostics->error_count == errors_before)
     check_completeness(&c);
+  if (diagnostics->error_count > errors_before)
+    redc_hint_at_slashed_comments(arena, diagnostics);
   if (redc_has_too_many_errors(diagnostics))
     redc_error(diagnostics, nowhere, "too many errors; stopping here");
   return diagnostics->error_count == errors_before ? c.program : NULL;

@@ -37,6 +37,7 @@ typedef struct {
   redc_expr *value;     // of a const, a size, a scalar or a variable
   redc_tensor *tensor;  // of a tensor
   bool is_defined;      // false for an output before its statement
+  bool is_read;
 } redc_symbol;
 
 typedef struct {

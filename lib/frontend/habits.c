@@ -17,6 +17,7 @@ static const char *look_up(const habit *habits, int count, const char *word) {
 
 #define LOOK_UP(habits, word) look_up(habits, REDC_COUNT(habits), word)
 
+static const char comment_hint[] = "a comment starts with '#'";
 static const char cast_hint[] = "a cast is written f32(x[i])";
 static const char product_hint[] =
     "write the product as a reduction: y[i] = sum(a[i, k] * b[k] for k)";
@@ -64,7 +65,7 @@ static const habit look_alikes[] = {
 static const char *hint_for_string(const char *text) {
   if (strstr(text, "inf") || strstr(text, "nan"))
     return "write inf, -inf or nan, with no quotes and no cast";
-  return strstr(text, "->") ? product_hint : "a comment starts with '#'";
+  return strstr(text, "->") ? product_hint : comment_hint;
 }
 
 static bool starts_operand(const redc_token *token) {
@@ -93,6 +94,42 @@ const char *redc_hint_for_token(const redc_token *previous, const redc_token *to
     return "the line before ends in an operator or a comma, so its statement goes on";
   const char *hint = LOOK_UP(symbols, text);
   return hint || !starts_operand(token) ? hint : hint_for_neighbours(previous);
+}
+
+// ---- Comments ----
+
+// A '//' that ends its line draws the next one into its statement. One with no space before it is
+// blamed only for what follows it.
+static bool may_stem_from_slashes(const redc_token *token, redc_location at) {
+  for (; token->kind != REDC_TOKEN_FILE_END && token->location.line <= at.line; token++) {
+    if (strcmp(token->text, "//") != 0)
+      continue;
+    if (token->location.line < at.line
+            ? token[1].location.line == at.line
+            : token->follows_space || token->location.column <= at.column)
+      return true;
+  }
+  return false;
+}
+
+// The words of such a comment are read as a divisor and can draw any error at all, so the messages
+// are gone through afterwards.
+void redc_hint_at_slashed_comments(redc_arena *arena, redc_diagnostics *diagnostics) {
+  redc_diagnostics unheard = redc_diagnostics_for(arena, "", diagnostics->source);
+  const redc_token *tokens = redc_tokenize(arena, &unheard);
+  redc_text before = diagnostics->messages;
+  diagnostics->messages = redc_text_in(before.arena);
+  for (int i = 0; i < diagnostics->list.count; i++) {
+    redc_message *message = &diagnostics->list.items[i];
+    const char *text = before.chars + message->start;
+    size_t end = i + 1 < diagnostics->list.count ? message[1].start : before.length;
+    int length = (int)(end - message->start);
+    message->start = diagnostics->messages.length;
+    redc_append(&diagnostics->messages, "%.*s", length, text);
+    if (message->is_error && may_stem_from_slashes(tokens, message->at) &&
+        !strstr(diagnostics->messages.chars + message->start, comment_hint))
+      redc_hint(diagnostics, "'//' divides; %s", comment_hint);
+  }
 }
 
 // ---- Names ----

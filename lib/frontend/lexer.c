@@ -235,6 +235,19 @@ static void lex_line_end(lexer *l) {
   skip_to(l, l->at + 1);
 }
 
+// Some editors show a lone CR as a line end and some do not, so what follows one is in doubt.
+static void lex_comment(lexer *l) {
+  l->at += strcspn(l->at, "\r\n");
+  const char *rest = l->at + strspn(l->at, " \t\r");
+  if (!*rest || *rest == '\n' || *rest == '#') {
+    l->at = rest;
+    return;
+  }
+  redc_error(l->diagnostics, here(l), "a CR with no LF after it stands inside this comment");
+  redc_hint(l->diagnostics, "remove it, or end the line with LF or CRLF");
+  lex_line_end(l);
+}
+
 // A comment in another language's style, up to `closer` or else to the end of the line.
 static void skip_comment(lexer *l, int opener_length, const char *closer) {
   redc_error(l->diagnostics, here(l), "'%.*s' does not start a comment", opener_length, l->at);
@@ -256,7 +269,7 @@ static void lex_next(lexer *l) {
   else if (strchr(" \t\r\f", *at))
     l->at++;
   else if (*at == '#')
-    l->at += strcspn(at, "\n");
+    lex_comment(l);
   else if (is_slashed_comment(l))
     skip_comment(l, 2, NULL);
   else if (!strncmp(at, "/*", 2))

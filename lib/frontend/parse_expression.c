@@ -188,6 +188,7 @@ static redc_node *parse_primary(redc_parser *p) {
     const redc_token *opener = p->next - 1;
     redc_node *inner = redc_parse_expression(p);
     redc_expect_closer(p, opener, ")");
+    inner->is_parenthesized = true;
     return inner;
   }
   if (redc_peek(p)->kind != REDC_TOKEN_NUMBER)
@@ -195,7 +196,11 @@ static redc_node *parse_primary(redc_parser *p) {
   return take_node(p, REDC_NODE_NUMBER);
 }
 
-static const char *hint_for_attribute(const redc_node *owner, const char *attribute) {
+static const char *hint_for_attribute(redc_arena *arena, const redc_node *owner,
+                                      const char *attribute) {
+  const char *element = redc_foreign_element(attribute);
+  if (element)
+    return redc_format(arena, "the type is '%s', and a cast is written %s(x[i])", element, element);
   if (redc_hint_for_name(owner->text))
     return redc_hint_for_name(owner->text);
   if (redc_is_one_of(attribute, "sum prod mean var min max amin amax argmin argmax all any"))
@@ -218,7 +223,7 @@ static redc_node *parse_operand(redc_parser *p, level lowest) {
   redc_node *node = parse_primary(p);
   if (redc_next_is(p, "."))
     redc_refuse_syntax(p, "there are no methods, attributes or modules",
-                       hint_for_attribute(node, redc_peek_further(p)->text));
+                       hint_for_attribute(p->arena, node, redc_peek_further(p)->text));
   return node;
 }
 

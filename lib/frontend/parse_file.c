@@ -214,6 +214,15 @@ static redc_nodes parse_expressions(redc_parser *p, const char *closer) {
   return nodes;
 }
 
+// Takes in another language's modules, as in `jax.numpy.float32`, for the checker to refuse.
+static redc_name parse_element(redc_parser *p) {
+  redc_name element = redc_expect_name(p, "an element type");
+  for (int modules = 0; modules < 2 && redc_accept(p, "."); modules++)
+    element.text =
+        redc_format(p->arena, "%s.%s", element.text, redc_expect_name(p, "an element type").text);
+  return element;
+}
+
 // argument = name ":" element [ "[" list(expression) "]" [ "strides" "(" list(expression) ")" ] ]
 //            [ "=" expression | "overwrites" name ]
 static redc_argument_syntax parse_argument(redc_parser *p) {
@@ -221,7 +230,7 @@ static redc_argument_syntax parse_argument(redc_parser *p) {
   if (!redc_accept(p, ":"))
     redc_refuse_syntax(p, "expected ':' and a type after the name",
                        "declare an argument as in 'x: f32[M, N]'");
-  argument.element = redc_expect_name(p, "an element type");
+  argument.element = parse_element(p);
   argument.has_brackets = redc_accept(p, "[");
   if (argument.has_brackets)
     argument.extents = parse_expressions(p, "]");
@@ -288,7 +297,7 @@ static void parse_alias(redc_parser *p, redc_declaration *alias, redc_declaratio
   alias->name = redc_expect_name(p, "a name");
   redc_expect(p, "=");
   if (kind == REDC_DECLARES_TYPE)
-    alias->element = redc_expect_name(p, "an element type");
+    alias->element = parse_element(p);
   else
     alias->value = redc_parse_expression(p);
   if (!is_at_separator(p) && !is_at_file_end(p) && !is_at_declaration(p))

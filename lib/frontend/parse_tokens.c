@@ -77,8 +77,6 @@ void redc_refuse_syntax(redc_parser *p, const char *message, const char *hint) {
   redc_error(p->diagnostics, p->next->location, "%s", message);
   if (hint)
     redc_hint(p->diagnostics, "%s", hint);
-  if (follows_double_slash(p))
-    redc_hint(p->diagnostics, "'//' divides; a comment starts with '#'");
 }
 
 // What is not printable is quoted by its first byte, since it may be invisible or not be UTF-8.

@@ -43,7 +43,7 @@ struct redc_node {
   redc_node *mask;
   redc_element type; // of a number
   uint64_t bits;
-  bool is_chained;
+  bool is_chained, is_parenthesized;
   int depth;
 };
 

@@ -1,6 +1,9 @@
 #include "support/diagnostics.h"
+#include "support/numbers.h"
 
 #include <string.h>
+
+enum { MAX_SHOWN_BYTES = 160 };
 
 redc_diagnostics redc_diagnostics_for(redc_arena *arena, const char *path, const char *source) {
   return (redc_diagnostics){path, source ? redc_after_byte_order_mark(source) : NULL,
@@ -15,18 +18,44 @@ static const char *find_line(const char *source, int line) {
   return source;
 }
 
+static bool continues_character(char byte) {
+  return (byte & 0xC0) == 0x80;
+}
+
+typedef struct {
+  int begin, end;
+} window;
+
+// The part of a line to show: whole characters around the caret.
+static window window_around(const char *line, int length, int caret) {
+  int begin = (int)redc_max(redc_min(caret - MAX_SHOWN_BYTES / 2, length - MAX_SHOWN_BYTES), 0);
+  int end = (int)redc_min(begin + MAX_SHOWN_BYTES, length);
+  while (begin > 0 && begin < caret && continues_character(line[begin]))
+    begin++;
+  while (end > caret && continues_character(line[end]))
+    end--;
+  return (window){begin, end};
+}
+
 static void show_place(redc_diagnostics *diagnostics, redc_location at) {
   const char *line = at.line ? find_line(diagnostics->source, at.line) : NULL;
   if (!line)
     return;
-  int length = (int)strcspn(line, "\r\n");
-  redc_append(&diagnostics->messages, "%.*s\n", length, line);
-  for (int i = 0; i < at.column - 1 && i < length; i++) {
-    bool continues_character = (line[i] & 0xC0) == 0x80;
-    if (!continues_character)
-      redc_append(&diagnostics->messages, "%c", line[i] == '\t' ? '\t' : ' ');
+  int length = (int)strcspn(line, "\n");
+  while (length && line[length - 1] == '\r')
+    length--;
+  int caret = (int)redc_clamp(at.column - 1, 0, length);
+  window shown = window_around(line, length, caret);
+  redc_text *messages = &diagnostics->messages;
+  redc_append(messages, "%s", shown.begin ? "..." : "");
+  for (int i = shown.begin; i < shown.end; i++)
+    redc_append(messages, "%c", line[i] == '\r' ? ' ' : line[i]);
+  redc_append(messages, "%s\n%s", shown.end < length ? "..." : "", shown.begin ? "   " : "");
+  for (int i = shown.begin; i < caret; i++) {
+    if (!continues_character(line[i]))
+      redc_append(messages, "%c", line[i] == '\t' ? '\t' : ' ');
   }
-  redc_append(&diagnostics->messages, "^\n");
+  redc_append(messages, "^\n");
 }
 
 REDC_PRINTF(4, 0)

@@ -48,12 +48,17 @@ CASES = [
     (extra("y[i] = v[i]"), "'y' is already an output, on line 2"),
     (extra("v[i] = n[i]"), "'v' is already an input"),
     (body("Y[i] = v[i]"), "the output 'y' is never defined", "is 'Y' a misspelling"),
+    (body("yy[i] = v[i]"), "the output 'y' is never defined", "is 'yy' a misspelling"),
+    (body("t[i] = v[i]\nout[i] = t[i]"), "'y' is never defined", "rename 'out' on line 4"),
+    (body(""), "the output 'y' is never defined", "hint: add a statement"),
     (f"{SMALL}\n{SMALL}", "there is already a kernel 'k', on line 1"),
     ("type T = f32\n" + signature("x: T[B, T]"), "'T' is a type, not a value"),
     ("type f32 = f16\n" + SMALL, "'f32' is a built-in type"),
     ("const A = A + 1\n" + SMALL, "unknown name 'A'"),
     ("# nothing\n", "the file has no kernel"),
     (f"# a comment\r{SMALL}\r", "the lines end in CR alone"),
+    (extra("# a comment\rrequire N > 0"), ":4:12: error: a CR with no LF", "comment require N"),
+    (body("t = s # one\r# two\ry[i] = t\r\r"), ":3:18: error: a CR with no LF"),
     # Indices and extents
     (value("sum(x[j, i] for j)"), "the extents of 'i' disagree: M in 'y', but N in 'x'"),
     (value("sum(v[j] * w[j] for j)"), "disagree: M in 'v', but N in 'w'", "'j in 0..M'"),
@@ -122,6 +127,7 @@ CASES = [
     (SMALL, "the size 'N' must be an integer from 0 up", "-DN=1.5"),
     ("type T = f32\n" + SMALL, "unknown type 'half'", "'f16'", "from -D T=half", "-DT=half"),
     ("const C = 1\n" + SMALL, "-D C=one: the value is not a number", "-DC=one"),
+    ("type T = f32\n" + SMALL, "unknown type 'torch.half'", "'f16'", "-DT=torch.half"),
     # Limits
     ("#" * (1 << 20) + "\n" + SMALL, "larger than the limit of 1048576 bytes"),
     (value("(" * 50000 + "s" + ")" * 50000), "nested deeper than the limit of 256"),
@@ -130,6 +136,7 @@ CASES = [
     (value("**".join(["s"] * 50000)), "nested deeper than the limit of 256"),
     (value("(0 < " * 40 + "s" + " < 1)" * 40), "more operations than the limit of 250000"),
     (value("sum(" * 16 + "s" + " for j in 0..2)" * 16), "in scope than the limit of 16"),
+    (extra("require " + " + ".join(["0." + "0" * 200] * 200)), "...' does not hold"),
     (value("a" * 256), "longer than the limit of 255 characters"),
     (extra("\n".join(f"t{n} = s" for n in range(1000))), "statements than the limit of 1000"),
     (signature(", ".join(f"a{n}: f32" for n in range(257))), "the limit of 256 items"),
@@ -148,9 +155,17 @@ for source, *words in CASES:
     defines = [word for word in words if re.fullmatch(r"-D\S+", word)]
     messages = compile_text(source, *defines)
     assert messages.count(": error: ") == 1, messages[:2000]
+    assert len(messages) < 1000 and ": warning: " not in messages, messages[:2000]
     for word in words:
         assert word in defines or word in messages, f"no {word} in {messages[:2000]}"
 
 flood = compile_text(extra("\n".join(f"t{n} = unknown{n}" for n in range(500))))
 assert flood.count("unknown name") == 20, flood
 assert flood.endswith("too many errors; stopping here\n"), flood
+
+# Of a long line, only whole characters around the caret are shown.
+BLANK = " " * 150000
+for before, after in [(BLANK, BLANK), (BLANK, ""), ("", " #" + "é" * 999), ("", "#" + "é" * 999)]:
+    _, shown, caret, *_ = compile_text(value(f"{before}oops{after}")).split("\n")
+    assert len(shown) <= 166 and shown[caret.index("^") :].startswith("oops"), (shown, caret)
+    assert (shown.startswith("..."), shown.endswith("...")) == (bool(before), bool(after)), shown

@@ -40,6 +40,8 @@ BODIES = [
     ('y[i] = float("-inf")', "no quotes"),
     ("y[i] = (float)n[i]", CAST),
     ("y[i] = n[i] as f32", CAST),
+    ("y[i] = np.float32(n[i])", "the type is 'f32'"),
+    ("y[i] = bitcast(torch.int32, v[i])", "the type is 'i32'"),
     ("y[i] = v[i] > 0 ? v[i] : 0", "where(condition, a, b)"),
     ("y[i] = v[i] <> 0", "'!='"),
     ("y[i] = 2 v[i]", "an operator or a comma is missing"),
@@ -80,6 +82,12 @@ FILES = [
     (f"kernel k(x: f32[-1]) {REST}", "a name such as N"),
     (f"kernel k(x: Tensor) {REST}", "f32[M, N]"),
     (f"kernel k(x: float32[N], w: float32[N]) {REST}", "'f32'"),
+    (f"kernel k(x: torch.float32[N]) {REST}", "'f32'"),
+    (f"kernel k(x: np.float32[N]) {REST}", "'f32'"),
+    (f"kernel k(x: jax.numpy.bfloat16[N]) {REST}", "'bf16'"),
+    (f"kernel k(x: torch.bool[N]) {REST}", "'bool'"),
+    (f"kernel k(x: torch.Tensor) {REST}", "f32[M, N]"),
+    (f"type T = tl.float16|kernel k(x: T[N]) {REST}", "'f16'"),
     (f"kernel k<T>(x: T[N]) {REST}", "type T = f32"),
     (f"kernel k(x: f32[N], N: i32) {REST}", "needs no argument"),
     (f"kernel k(N: i32, x: f32[N]) {REST}", "is not an argument"),
@@ -113,3 +121,39 @@ for source, fix in [(kernel(body), fix) for body, fix in BODIES] + FILES:
 # Mistakes of different kinds are all reported, whichever comes first.
 messages = messages_for(kernel("a[i] = x[i][j]|b[i] = x[i, j]|let c = 1|y[i] = sqtr(a[i] + c)"))
 assert sorted(re.findall(r"^<stdin>:(\d):", messages, re.MULTILINE)) == list("2345"), messages
+
+# Whatever error a comment written with '//' draws, its last hint is about comments.
+SLASHES = "hint: '//' divides; a comment starts with '#'\n"
+for body in [
+    "y[i] = sum(x[i, j] for j) // sum(x)",
+    "y[i] = v[i] // x",
+    "y[i] = v[i]//halved",
+    "y[i] = v[i] //",
+    "t[i] = v[i] //|# more|y[i] = t[i]",
+    "y[i] = w[i] // s",
+]:
+    messages = messages_for(kernel(body))
+    assert messages.endswith(SLASHES), messages
+    assert messages.count(SLASHES) == messages.count(": error: "), messages
+for body in ["y[i] = x[i] # a // b", "t[i] = n[i] // 2|y[i] = x[i]", "y[i] = x[i] + n[i//2]"]:
+    messages = messages_for(kernel(body))
+    assert ": error: " in messages and SLASHES not in messages, messages
+
+# A bare '&', '|' or '^' between comparisons compiles, with one warning that names the fix.
+for mask, fix in [
+    ("j>0 & j<3", "write 'and'"),
+    ("j == 0 | j == 3", "write 'or'"),
+    ("j > 0 ^ j < 3", "parentheses"),
+    ("(j > 0) & j < 3", "write 'and'"),
+    ("j > 0 & (j < 3) & (i < 3)", "write 'and'"),
+    ("(j > 0) & (j < 3)", None),
+    ("0 < (j & 3) < 3", None),
+    ("j & 1 == 0 and 0 < j + 1 < 3", None),
+    ("(j > 0) ^ (i > 0) == (j < 3)", None),
+]:
+    text = kernel("y[i] = sum(x[i, j] for j if MASK)").replace("|", "\n").replace("MASK", mask)
+    done = subprocess.run(["redc-opt", "-"], input=text, capture_output=True, text=True, check=True)
+    if fix:
+        assert done.stderr.count(": warning: ") == 1 and fix in done.stderr, (mask, done.stderr)
+    else:
+        assert not done.stderr, done.stderr
