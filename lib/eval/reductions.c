@@ -260,11 +260,14 @@ static void scan_batch(const scan *s, int64_t begin, int lanes, accumulator *tot
     take_at_once(s, 0, 1, total);
   redc_interval ks = taken_by(s, begin ? begin : 1, begin + lanes);
   redc_scope inner = redc_scope_with(s->scope, s->k, ks.begin, (int)redc_interval_length(ks));
-  if (inner.lanes)
+  bool takes_ranges = s->reduction->indices.count > 1; // at each k, and not one element
+  if (inner.lanes && !takes_ranges)
     evaluate_elements(&inner, s->reduction, &batch);
   for (int i = 0; i < lanes; i++) {
     redc_interval k = taken_by(s, begin + i, begin + i + 1);
-    if (begin + i && k.begin < k.end)
+    if (begin + i && takes_ranges)
+      take_at_once(s, begin + i, begin + i + 1, total);
+    else if (begin + i && k.begin < k.end)
       absorb(s->scope, s->reduction, total, &batch, (int)(k.begin - ks.begin),
              (int)(k.end - ks.begin), s->descends);
     finish(s->scope, s->reduction, total, results, i);

@@ -236,7 +236,7 @@ static void find_free_indices(redc_checker *c, redc_reduction *reduction,
     if (mentions == 1 && !reduction->scanned)
       reduction->scanned = find_scanned(reduction, c->live[i].index);
   }
-  reduction->is_scan = reduction->scanned && reduction->indices.count == 1;
+  reduction->is_scan = reduction->scanned && reduction->scanned == reduction->indices.items[0];
 }
 
 // A mean goes over its ranges and its mask a second time, to count.

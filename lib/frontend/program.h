@@ -121,7 +121,7 @@ typedef struct {
   // What makes it a scan, or null: an index whose `bounded_by` is a free index that nothing else in
   // it mentions. It is the first index unless the reducer is commutative.
   const redc_loop_index *scanned;
-  bool is_scan; // it has `scanned`, and no other index
+  bool is_scan; // it has `scanned`, as its first index
 } redc_reduction;
 
 typedef enum {

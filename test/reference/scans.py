@@ -92,3 +92,13 @@ source = """kernel k(x: i8[N]) -> (up: i32[N], down: i32[N]) {
 found = outputs(source, "--reference", x=x)
 np.testing.assert_array_equal(found["up"], x.cumsum())
 np.testing.assert_array_equal(found["down"], x[::-1].cumsum()[::-1])
+
+# Nor would a scan over several indices.
+x = sample("i8", 300_007, 3)
+source = """kernel k(x: i8[M, N]) -> (up: i32[M], down: i32[M]) {
+  up[j] = sum(x[k, l] for k <= j, l)
+  down[j] = sum(x[k, l] for k > j, l)
+}"""
+found = outputs(source, "--reference", x=x)
+np.testing.assert_array_equal(found["up"], x.sum(1).cumsum())
+np.testing.assert_array_equal(found["down"], x.sum() - x.sum(1).cumsum())
