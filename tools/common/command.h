@@ -49,10 +49,10 @@ void redc_set_option(redc_command *command, const char *key, const char *value);
 const char *redc_read_text(const redc_command *command, const char *path);
 // The input file's path and text, with no messages yet; or it fails.
 redc_diagnostics redc_read_input(const redc_command *command);
-// Exits if writing there would replace the input file.
-void redc_spare_input(const redc_command *command, const char *path);
 // The same for a file that need not be text.
 redc_diagnostics redc_read_bytes(const redc_command *command, size_t *bytes);
+// Exits if writing there would replace the input file.
+void redc_spare_input(const redc_command *command, const char *path);
 // To standard output for a null path or "-". Replaces a file all at once, or fails and leaves it.
 void redc_write_output(const redc_command *command, const char *path, const void *data,
                        size_t bytes);

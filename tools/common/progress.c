@@ -21,7 +21,7 @@ static _Thread_local struct {
   int64_t due_ms;
 } line;
 
-static int64_t now_ms(void) {
+int64_t redc_milliseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
@@ -31,7 +31,7 @@ void redc_progress_begin(const char *what) {
   assert(line.depth < MAX_DEPTH);
   if (!line.depth) {
     line.is_on_terminal = isatty(STDERR_FILENO);
-    line.due_ms = now_ms() + FIRST_DELAY_MS;
+    line.due_ms = redc_milliseconds() + FIRST_DELAY_MS;
   }
   line.tasks[line.depth++] = (task){what, 0, 0};
 }
@@ -52,7 +52,7 @@ static void draw(void) {
   }
   fputs("\033[K\r", stderr);
   line.is_drawn = true;
-  line.due_ms = now_ms() + REDRAW_DELAY_MS;
+  line.due_ms = redc_milliseconds() + REDRAW_DELAY_MS;
 }
 
 void redc_progress_report(int64_t done, int64_t total) {
@@ -60,7 +60,7 @@ void redc_progress_report(int64_t done, int64_t total) {
     return;
   line.tasks[line.depth - 1].done = done;
   line.tasks[line.depth - 1].total = total;
-  if (line.is_on_terminal && now_ms() >= line.due_ms)
+  if (line.is_on_terminal && redc_milliseconds() >= line.due_ms)
     draw();
 }
 

@@ -13,6 +13,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// On a clock that never goes back.
+int64_t redc_milliseconds(void);
+
 // Tasks nest. `what` must last until its end. The outermost one's end clears the line.
 void redc_progress_begin(const char *what);
 void redc_progress_end(void);

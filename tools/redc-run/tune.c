@@ -9,14 +9,12 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { FINALISTS = 3 };
 static const double least_gain = 1.005; // less may be noise
 
 typedef struct {
   redc_keys keys;
-  const char *name;
   redc_compilation *compilation;
   redc_entrant result; // its PTX is null if the schedule cannot be met, or changes nothing
 } candidate;
@@ -27,13 +25,11 @@ typedef struct {
   redc_arena *arena;
   REDC_LIST(candidate) all; // the first is the default
   int raced, timed;
-  double start;
+  int64_t start_ms;
 } tuner;
 
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + ((double)now.tv_nsec / 1e9);
+static int64_t seconds_spent(const tuner *t) {
+  return (redc_milliseconds() - t->start_ms) / 1000;
 }
 
 // ---- Candidates ----
@@ -41,7 +37,7 @@ static double seconds_now(void) {
 static redc_options options_for(const tuner *t, const candidate *c) {
   redc_options options = *t->session->job->command.options;
   options.kernel = t->trial->call.kernel;
-  options.schedule = *c->name ? c->name : NULL;
+  options.schedule = *c->result.name ? c->result.name : NULL;
   options.explain = options.print_after_all = false;
   return options;
 }
@@ -96,10 +92,10 @@ static redc_keys keys_given(const tuner *t) {
 static void propose(tuner *t, redc_keys keys) {
   const char *name = redc_spell_keys(t->arena, &keys);
   for (int i = 0; i < t->all.count; i++)
-    if (!strcmp(t->all.items[i].name, name))
+    if (!strcmp(t->all.items[i].result.name, name))
       return;
   REDC_PUSH(t->arena, t->all,
-            (candidate){keys, .name = name, .result = {.name = name, .microseconds = INFINITY}});
+            (candidate){keys, .result = {.name = name, .microseconds = INFINITY}});
 }
 
 static void compile_candidate(void *context, int64_t position, int64_t end) {
@@ -122,7 +118,7 @@ static bool repeats_an_earlier(const tuner *t, const candidate *c) {
 
 static bool judge(void *context, const redc_entrant *entrant) {
   tuner *t = context;
-  redc_progress_report((int64_t)(seconds_now() - t->start), t->session->job->tune_seconds);
+  redc_progress_report(seconds_spent(t), t->session->job->tune_seconds);
   if (redc_judge_outputs(t->trial))
     return true;
   redc_print_message("redc-run: note: that was %s with schedule { %s }\n", t->trial->call.kernel,
@@ -133,7 +129,7 @@ static bool judge(void *context, const redc_entrant *entrant) {
 static bool race(tuner *t, candidate **field, int count, bool is_final) {
   redc_entrant *entrants = REDC_ARRAY(t->arena, redc_entrant, count);
   for (int i = 0; i < count; i++)
-    entrants[i] = (redc_entrant){field[i]->name, field[i]->result.ptx, INFINITY};
+    entrants[i] = (redc_entrant){field[i]->result.name, field[i]->result.ptx, INFINITY};
   redc_text error = redc_text_in(t->arena);
   redc_gpu_status status = redc_gpu_race(
       t->session->gpu, &(redc_race){&t->trial->call, entrants, count, is_final, judge, t}, &error);
@@ -184,7 +180,7 @@ static bool climb(tuner *t) {
       propose(t, near.items[i]);
     if (!race_the_new(t))
       return false;
-    if (seconds_now() - t->start >= (double)t->session->job->tune_seconds)
+    if (seconds_spent(t) >= t->session->job->tune_seconds)
       break;
     const candidate *leader = ranking(t)[0];
     if (beats(leader, &t->all.items[best])) {
@@ -217,8 +213,8 @@ static bool announce(const tuner *t, const candidate *winner) {
     return false;
   redc_print("tune: kernel=%s schedules=%d default_us=%.3f best_us=%.3f\n", t->trial->call.kernel,
              t->timed, t->all.items[0].result.microseconds, winner->result.microseconds);
-  if (*winner->name)
-    redc_print("schedule { %s }\n", winner->name);
+  if (*winner->result.name)
+    redc_print("schedule { %s }\n", winner->result.name);
   else
     redc_print("# No schedule is faster than the default plan.\n");
   return true;
@@ -227,7 +223,7 @@ static bool announce(const tuner *t, const candidate *winner) {
 bool redc_tune(redc_trial *trial) {
   if (!check_one_schedule(trial))
     return false;
-  tuner t = {trial, trial->session, trial->arena, .start = seconds_now()};
+  tuner t = {trial, trial->session, trial->arena, .start_ms = redc_milliseconds()};
   propose(&t, keys_given(&t));
   redc_progress_begin("tuning");
   const candidate *winner = climb(&t) ? hold_final(&t) : NULL;
