@@ -361,16 +361,19 @@ int64_t redc_divisor_of(redc_facts *facts, redc_value *value) {
   return redc_divisor(facts, redc_polynomial_of(facts, value));
 }
 
-// Modulo `limit`, a % (k * limit) is a. That is how a peeled head proves the body aligned.
-static redc_polynomial without_remainders(redc_facts *facts, redc_polynomial p, int limit) {
+// Modulo `limit`, a % (k * limit) is a. That is how a peeled head proves the body aligned. What
+// comes out of one remainder may hold another, which must go too if the terms are to cancel.
+static redc_polynomial without_remainders(redc_facts *facts, redc_polynomial p, int limit,
+                                          int steps) {
   redc_polynomial result = p;
-  for (int i = 0; i < p.count; i++) {
+  for (int i = 0; steps && i < p.count; i++) {
     redc_op *mod = redc_defined_by(p.terms[i].atoms[0], REDC_OP_MOD);
     redc_value *modulus = mod ? redc_operand(mod, 1) : NULL;
-    if (modulus && redc_is_constant(modulus) && modulus->bits &&
-        modulus->bits % (uint64_t)limit == 0)
-      result = redc_substitute_atom(facts->arena, result, redc_result(mod),
-                                    redc_polynomial_of(facts, redc_operand(mod, 0)));
+    if (!modulus || !redc_is_constant(modulus) || !modulus->bits || modulus->bits % (uint64_t)limit)
+      continue;
+    redc_polynomial dividend = redc_polynomial_of(facts, redc_operand(mod, 0));
+    result = redc_substitute_atom(facts->arena, result, redc_result(mod),
+                                  without_remainders(facts, dividend, limit, steps - 1));
   }
   return result;
 }
@@ -396,7 +399,7 @@ static bool add_address(redc_facts *facts, redc_value *buffer, int bytes, redc_p
 int redc_alignment(redc_facts *facts, redc_value *buffer, redc_polynomial offset, int limit) {
   for (; limit > 1; limit /= 2) {
     int bytes = limit * redc_element_bytes(buffer->type.element);
-    redc_polynomial forms[] = {offset, without_remainders(facts, offset, limit)};
+    redc_polynomial forms[] = {offset, without_remainders(facts, offset, limit, MAX_BOUND_STEPS)};
     for (int i = 0; i < REDC_COUNT(forms); i++)
       if (add_address(facts, buffer, bytes, &forms[i]) &&
           redc_divisor(facts, forms[i]) % limit == 0)
