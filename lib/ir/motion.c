@@ -23,9 +23,12 @@ bool redc_synchronises(const redc_op *op) {
 
 redc_table redc_written_buffers(redc_module *module, const redc_op *nest_or_launch) {
   redc_table written = redc_table_in(module);
-  REDC_WALK (op, nest_or_launch->regions[0])
-    if (redc_writes_memory(op))
+  REDC_WALK (op, nest_or_launch->regions[0]) {
+    bool may_be_pending = nest_or_launch->attributes[REDC_ATTR_EARLY] && redc_reads_memory(op) &&
+                          !redc_defined_by(redc_operand(op, 0), REDC_OP_INPUT);
+    if (redc_writes_memory(op) || may_be_pending)
       redc_set(&written, redc_operand(op, 0), op);
+  }
   return written;
 }
 

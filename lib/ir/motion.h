@@ -21,7 +21,8 @@ static inline bool redc_writes_memory(const redc_op *op) {
 // Whether a thread does more at this op than compute, load and store on its own.
 bool redc_synchronises(const redc_op *op);
 
-// For each buffer that a nest or launch writes, the last op that does.
+// For each buffer that a nest or launch writes, the last op that does. An {early} launch may find
+// anything but an input still being written, so its loads of those count too.
 redc_table redc_written_buffers(redc_module *module, const redc_op *nest_or_launch);
 
 // A load or read that gives the same value wherever it stands in its nest or launch. One from an

@@ -15,7 +15,8 @@ typedef struct {
 } overlap;
 
 static bool accesses_memory(const redc_op *op) {
-  return op->operands.count && redc_operand(op, 0)->type.is_buffer && op->code != REDC_OP_ADDRESS;
+  return op->operands.count && redc_operand(op, 0)->type.is_buffer && op->code != REDC_OP_ADDRESS &&
+         op->code != REDC_OP_PREFETCH;
 }
 
 static overlap overlap_with(const redc_pass *pass, const redc_op *earlier) {
