@@ -181,6 +181,16 @@ static void flatten_by_offset(flattener *f, const redc_op *op, sim_opcode code) 
   emit_access(f, code, offset, mask, op->operands.count > 3 ? redc_operand(op, 3) : NULL);
 }
 
+static void flatten_await(flattener *f, const redc_op *op) {
+  int32_t first = define(f, op->results);
+  for (int i = 0; i < op->results.count; i++) {
+    int32_t offset = operand(f, 1 + (2 * i)), mask = operand(f, 2 + (2 * i));
+    sim_instruction *instruction = emit(f, SIM_AWAIT, first + i, offset, mask, f->zero);
+    instruction->buffer = buffer_of(f, op);
+    instruction->slots = 1;
+  }
+}
+
 static void flatten_by_subscripts(flattener *f, const redc_op *op) {
   bool writes = op->code == REDC_OP_WRITE;
   int32_t *subscripts = REDC_ARRAY(f->arena, int32_t, op->operands.count);
@@ -424,7 +434,7 @@ static void flatten_op(flattener *f, const redc_op *op) {
   case REDC_OP_LAUNCH_WAIT: flatten_plainly(f, op, SIM_FOLLOW); break;
   case REDC_OP_PREFETCH: flatten_by_offset(f, op, SIM_PREFETCH); break;
   case REDC_OP_POST: flatten_by_offset(f, op, SIM_POST); break;
-  case REDC_OP_AWAIT: flatten_by_offset(f, op, SIM_AWAIT); break;
+  case REDC_OP_AWAIT: flatten_await(f, op); break;
   case REDC_OP_ADDRESS:
     bind(f, redc_result(op), constant(f, address_in_elements(buffer_of(f, op))));
     break;

@@ -117,12 +117,10 @@ static bool report_race(const access *a, int64_t granule, sim_stamp other, const
                         redc_sim_thread_name(a->m, other.thread));
 }
 
-static bool begin_access_at(access *a, sim_machine *m, sim_thread *t, const char *verb, int rank,
-                            int skipped) {
+static bool begin_access(access *a, sim_machine *m, sim_thread *t, const char *verb, int rank) {
   const sim_instruction *i = t->next;
   const sim_buffer *buffer = i->buffer;
-  int64_t offset = (int64_t)(t->registers[i->a] + (uint64_t)skipped),
-          bytes = (int64_t)i->slots * buffer->element_bytes;
+  int64_t offset = (int64_t)t->registers[i->a], bytes = (int64_t)i->slots * buffer->element_bytes;
   *a = (access){m, t, buffer, buffer->memory + (buffer->is_shared ? rank : 0), verb, offset, 0, 0};
   if (offset < 0 || offset > buffer->count - i->slots)
     return redc_sim_fault(m, t, "%s %d at %s[%" PRId64 "], outside its %" PRId64 " elements", verb,
@@ -135,10 +133,6 @@ static bool begin_access_at(access *a, sim_machine *m, sim_thread *t, const char
   a->first = start >> a->memory->granule_shift;
   a->end = (start + bytes) >> a->memory->granule_shift;
   return true;
-}
-
-static bool begin_access(access *a, sim_machine *m, sim_thread *t, const char *verb, int rank) {
-  return begin_access_at(a, m, t, verb, rank, 0);
 }
 
 static void *history(const access *a, size_t bytes_each) {
@@ -360,11 +354,9 @@ static bool check_awaited(const access *a) {
 
 bool redc_sim_await(sim_machine *m, sim_thread *t) {
   const sim_instruction *i = t->next;
-  for (int word = 0; word < i->op->results.count; word++) {
-    access a;
-    if (t->registers[i->b] && (!begin_access_at(&a, m, t, "awaits", 0, word) || !check_awaited(&a)))
-      return false;
-    t->registers[i->to + word] = t->registers[i->b] ? fetch(&a, 0) : 0;
-  }
+  access a;
+  if (t->registers[i->b] && (!begin_access(&a, m, t, "awaits", 0) || !check_awaited(&a)))
+    return false;
+  t->registers[i->to] = t->registers[i->b] ? fetch(&a, 0) : 0;
   return true;
 }

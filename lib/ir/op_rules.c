@@ -176,12 +176,22 @@ static bool check_ticket(redc_verifier *v, const redc_op *op) {
 }
 
 static bool check_board(redc_verifier *v, const redc_op *op) {
-  if (op->code == REDC_OP_POST && !operand_is(v, 3, redc_scalar(REDC_U64)))
+  return operand_is(v, 0, redc_buffer(REDC_U64)) && check_writable(v, op) && check_global(v, op);
+}
+
+static bool check_post(redc_verifier *v, const redc_op *op) {
+  return operand_is(v, 3, redc_scalar(REDC_U64)) && check_board(v, op);
+}
+
+static bool check_await(redc_verifier *v, const redc_op *op) {
+  if (!has_count(v, "operand", op->operands, 1 + (2 * op->results.count)))
     return false;
   for (int i = 0; i < op->results.count; i++)
-    if (!result_is(v, i, redc_scalar(REDC_U64)))
+    if (!operand_is(v, 1 + (2 * i), operand_type(v, 1)) ||
+        !operand_is(v, 2 + (2 * i), redc_scalar(REDC_BOOL)) ||
+        !result_is(v, i, redc_scalar(REDC_U64)))
       return false;
-  return operand_is(v, 0, redc_buffer(REDC_U64)) && check_writable(v, op) && check_global(v, op);
+  return check_board(v, op);
 }
 
 static bool check_shared(redc_verifier *v, const redc_op *op) {
@@ -503,8 +513,8 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(INBOX_SEND, LAUNCH, "BnbsiB", "", "", check_send),
     RULE(INBOX_WAIT, LAUNCH, "B", "", "", check_inbox),
     RULE(TICKET, LAUNCH, "Bnbu", "u", "", check_ticket),
-    RULE(POST, LAUNCH, "Bnbs", "", "", check_board),
-    RULE(AWAIT, LAUNCH, "Bnb", "ss*", "", check_board),
+    RULE(POST, LAUNCH, "Bnbs", "", "", check_post),
+    RULE(AWAIT, LAUNCH, "Bnbs*", "ss*", "", check_await),
     RULE(LAUNCH_RELEASE, LAUNCH, "", "", "", check_has_clusters),
     RULE(LAUNCH_WAIT, LAUNCH, "", "", "", check_has_clusters),
 #undef RULE

@@ -87,8 +87,8 @@ static LLVMValueRef remote_address(redc_emitter *e, const redc_op *op, LLVMValue
                             ARGUMENTS(local, operand(e, op, RANK)));
 }
 
-static const char *add_address(redc_emitter *e, operands *list, const redc_op *op) {
-  const redc_value *offset = redc_operand(op, OFFSET);
+static const char *add_address_at(redc_emitter *e, operands *list, const redc_op *op,
+                                  const redc_value *offset) {
   // A remote access takes no displacement: mapa needs an address inside the buffer.
   bool is_remote = op->code == REDC_OP_STORE_REMOTE || op->code == REDC_OP_INBOX_SEND;
   int bytes = redc_type_bytes(redc_operand(op, BUFFER)->type);
@@ -97,6 +97,10 @@ static const char *add_address(redc_emitter *e, operands *list, const redc_op *o
   const char *name = add_argument(e, list, is_remote ? remote_address(e, op, address) : address);
   return displacement ? redc_format(e->arena, "[%s+%d]", name, displacement)
                       : redc_format(e->arena, "[%s]", name);
+}
+
+static const char *add_address(redc_emitter *e, operands *list, const redc_op *op) {
+  return add_address_at(e, list, op, redc_operand(op, OFFSET));
 }
 
 static bool is_masked(const redc_op *op) {
@@ -257,20 +261,24 @@ static LLVMValueRef emit_inbox_wait(redc_emitter *e, operands *list, const redc_
   return issue(e, list, LLVMVoidTypeInContext(e->context), text, true);
 }
 
-// All the words are asked for before any is looked at, so that a try is one trip to memory.
-static const char *await_text(redc_emitter *e, int words, const char *address, const char *mask) {
-  redc_text text = redc_text_in(e->arena);
-  redc_append(&text, "{ .reg .pred %%empty;\n\t");
-  for (int i = 0; i < words; i++)
-    redc_append(&text, "mov.b64 $%d, 0;\n\t", i);
-  redc_append(&text, "@!%s bra done;\n\tagain:\n\t", mask);
-  for (int i = 0; i < words; i++)
-    redc_append(&text, "ld.relaxed.gpu.global.b64 $%d, [%s+%d];\n\t", i, address, 8 * i);
-  for (int i = 0; i < words; i++)
-    redc_append(&text, "setp.eq%s.b64 %%empty, $%d, 0%s;\n\t", i ? ".or" : "", i,
+// All the words are asked for before any is looked at, so that a try is one trip to memory. One
+// that is masked off stands as 1 until the end.
+static const char *await_text(redc_emitter *e, operands *list, const redc_op *op) {
+  redc_text start = redc_text_in(e->arena), loads = redc_text_in(e->arena),
+            tests = redc_text_in(e->arena), end = redc_text_in(e->arena);
+  for (int i = 0; i < op->results.count; i++) {
+    const char *address = add_address_at(e, list, op, redc_operand(op, OFFSET + (2 * i)));
+    const char *mask = add_argument(e, list, operand(e, op, MASK + (2 * i)));
+    redc_append(&start, "selp.b64 $%d, 0, 1, %s;\n\t", i, mask);
+    redc_append(&loads,
+                "setp.eq.b64 %%empty, $%d, 0; @%%empty ld.relaxed.gpu.global.b64 $%d, %s;\n\t", i,
+                i, address);
+    redc_append(&tests, "setp.eq%s.b64 %%empty, $%d, 0%s;\n\t", i ? ".or" : "", i,
                 i ? ", %empty" : "");
-  redc_append(&text, "@%%empty bra again;\n\tdone: }");
-  return text.chars;
+    redc_append(&end, "\n\tselp.b64 $%d, $%d, 0, %s;", i, i, mask);
+  }
+  return redc_format(e->arena, "{ .reg .pred %%empty;\n\t%sagain:\n\t%s%s@%%empty bra again;%s }",
+                     start.chars, loads.chars, tests.chars, end.chars);
 }
 
 static LLVMValueRef emit_await(redc_emitter *e, operands *list, const redc_op *op) {
@@ -278,8 +286,7 @@ static LLVMValueRef emit_await(redc_emitter *e, operands *list, const redc_op *o
   LLVMTypeRef *types = REDC_ARRAY(e->arena, LLVMTypeRef, words);
   for (int i = 0; i < words; i++)
     add_result(e, list, types[i] = integer_type(e, 64));
-  const char *address = add_argument(e, list, element_address(e, op, redc_operand(op, OFFSET)));
-  const char *text = await_text(e, words, address, add_argument(e, list, operand(e, op, MASK)));
+  const char *text = await_text(e, list, op);
   if (words == 1)
     return issue(e, list, types[0], text, true);
   LLVMValueRef all = issue(

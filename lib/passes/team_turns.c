@@ -6,7 +6,7 @@
 #include "passes/nests.h"
 #include "passes/team.h"
 
-enum { MIN_RADIX = 8, MAX_RADIX = 256 };
+enum { MIN_RADIX = 8, MAX_RADIX = 256, WORDS_AT_ONCE = 8 };
 enum { GROUP, GROUPS, COUNT }; // the operands of team.turn
 
 static redc_value *on_host(redc_builder *host, const redc_op *turn, int operand) {
@@ -77,9 +77,12 @@ static board board_for(const redc_team *team, const redc_op *scan, redc_values *
   const redc_op *turn = redc_operand(scan, scan->operands.count - 1)->op;
   redc_builder host = redc_builder_before(team->b->module, team->launch);
   board d = {.team = team, .reverse = scan->attributes[REDC_ATTR_REVERSE]};
-  d.radix = (int)redc_clamp(redc_power_of_two_down(team->threads), MIN_RADIX, MAX_RADIX);
+
   for (int i = 0; i < team->identity.count; i++)
     d.words += redc_type_bytes(team->identity.items[i]->type) == 8 ? 2 : 1;
+  // A member may as well wait for a few single words, if that saves levels.
+  int64_t least = d.words == 1 && team->threads >= MIN_RADIX / 2 ? 2 * MIN_RADIX : MIN_RADIX;
+  d.radix = (int)redc_clamp(redc_power_of_two_down(team->threads), least, MAX_RADIX);
   redc_value *count = on_host(&host, turn, COUNT);
   d.entries = redc_binary(&host, REDC_OP_ADD, count,
                           redc_binary_by(&host, REDC_OP_FLOORDIV, count, d.radix - 1));
@@ -113,12 +116,33 @@ static void post(const board *d, redc_value *entry, redc_value *mask, redc_value
         REDC_VALUES(d->buffer, redc_binary_by(b, REDC_OP_ADD, offset, i), mask, words.items[i]));
 }
 
-static redc_values await(const board *d, redc_value *entry, redc_value *mask) {
-  redc_builder *b = d->team->b;
-  redc_op *op = redc_build_op(b, REDC_OP_AWAIT, REDC_VALUES(d->buffer, offset_of(d, entry), mask));
-  for (int i = 0; i < d->words; i++)
+// The total of `count` elders from a member's `first` on, which it waits for together.
+static redc_values await_elders(const board *d, redc_value *entry, redc_value *elders,
+                                redc_value *first, int count) {
+  const redc_team *team = d->team;
+  redc_builder *b = team->b;
+  redc_values operands = {0}, masks = {0}, total = {0};
+  REDC_PUSH(b->module->arena, operands, d->buffer);
+  for (int i = 0; i < count; i++) {
+    redc_value *place = redc_binary_by(b, REDC_OP_ADD, first, i);
+    redc_value *distance = d->reverse ? redc_binary_by(b, REDC_OP_ADD, place, 1)
+                                      : redc_binary(b, REDC_OP_SUB, elders, place);
+    redc_value *offset = offset_of(d, redc_binary(b, REDC_OP_SUB, entry, distance));
+    REDC_PUSH(b->module->arena, masks, redc_binary(b, REDC_OP_LT, place, elders));
+    for (int word = 0; word < d->words; word++)
+      redc_push_all(b->module, &operands,
+                    REDC_VALUES(redc_binary_by(b, REDC_OP_ADD, offset, word), masks.items[i]));
+  }
+  redc_op *op = redc_build_op(b, REDC_OP_AWAIT, operands);
+  for (int i = 0; i < count * d->words; i++)
     redc_add_result(b->module, op, redc_scalar(REDC_U64));
-  return redc_select_all(b, mask, from_words(b, op->results, d->team->identity), d->team->identity);
+  for (int i = 0; i < count; i++) {
+    redc_values fields =
+        from_words(b, redc_slice(op->results, i * d->words, d->words), team->identity);
+    fields = redc_select_all(b, masks.items[i], fields, team->identity);
+    total = i ? redc_combine(b, team->reducers, total, fields) : fields;
+  }
+  return total;
 }
 
 // The total of the `count` entries before this one. The members take them from left to right.
@@ -128,12 +152,10 @@ static redc_values total_of_elders(const board *d, redc_value *entry, redc_value
   int share = (int)redc_ceil_div(d->radix, team->threads);
   redc_value *first = redc_binary_by(b, REDC_OP_MUL, team->member, share);
   redc_values fields = {0};
-  for (int i = 0; i < share; i++) {
-    redc_value *place = redc_binary_by(b, REDC_OP_ADD, first, i);
-    redc_value *distance = d->reverse ? redc_binary_by(b, REDC_OP_ADD, place, 1)
-                                      : redc_binary(b, REDC_OP_SUB, count, place);
-    redc_value *elder = redc_binary(b, REDC_OP_SUB, entry, distance);
-    redc_values next = await(d, elder, redc_binary(b, REDC_OP_LT, place, count));
+  int at_once = (int)redc_max(WORDS_AT_ONCE / d->words, 1);
+  for (int i = 0; i < share; i += at_once) {
+    redc_values next = await_elders(d, entry, count, redc_binary_by(b, REDC_OP_ADD, first, i),
+                                    (int)redc_min(at_once, share - i));
     fields = i ? redc_combine(b, team->reducers, fields, next) : next;
   }
   if (team->threads == 1)
