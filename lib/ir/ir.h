@@ -10,6 +10,7 @@ enum {
   REDC_WARP_SIZE = 32,
   REDC_MAX_BLOCK = 1024,
   REDC_MAX_TILE_BYTES = 16,
+  REDC_LINE_BYTES = 128, // of the caches
   REDC_COUNTER_COUNT = 16384,
   REDC_MAX_OPS = 1000000, // in a module
 };
@@ -79,6 +80,7 @@ typedef struct {
   X(RIDER, "rider")       /* of a nest: the next nest shares its launch */                         \
   X(AHEAD, "ahead")       /* how many rows, or tiles of a scan, ahead it prefetches */             \
   X(PEEL, "peel")         /* of a nest: its vectors start at the first aligned address */          \
+  X(STAGED, "staged")     /* of a nest: the tiles of its scan pass through shared memory */        \
   X(STASH, "stash")       /* bytes of a resident row that each thread keeps in shared memory */    \
   X(RESIDENT, "resident") /* of a nest: how a row stays on the chip between sweeps */              \
   X(SERIAL, "serial")     /* for --explain: trips of the unrolled loop */                          \
@@ -87,6 +89,7 @@ typedef struct {
   X(OCCUPANCY, "occupancy") /* of a launch: blocks that must fit on one multiprocessor */          \
   X(EARLY, "early")         /* of a launch: may start before the one before it ends */             \
   X(OPEN, "open")           /* of a launch: passes may take `block` only as a bound */             \
+  X(MEAN, "mean")                                                                                  \
   X(ALL, "all")                                                                                    \
   X(INCLUSIVE, "inclusive")                                                                        \
   X(RAKED, "raked") /* of a team.scan: one warp should do all of its block's work */               \

@@ -9,6 +9,7 @@
 //                                     ... }
 //
 // Each bin's copy of the nest knows the bounds of its lengths, and is split like any other.
+#include "ir/reducers.h"
 #include "passes/nests.h"
 #include "passes/passes.h"
 #include "passes/schedule_attributes.h"
@@ -206,8 +207,8 @@ static void sort_entries(binner *n, redc_values items, redc_value *one) {
   redc_value *is_listed = redc_binary_by(b, REDC_OP_NE, one, 0);
   for (int i = 0; i < items.count; i++)
     add_list(n, place, is_listed, items.items[i]);
-  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
   redc_leave(b);
+  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0});
 }
 
 // ---- One bin ----
@@ -288,18 +289,68 @@ static void take_own_entry(binner *n, redc_values items, redc_value *is_short) {
   redc_leave(&n->b);
 }
 
+static redc_values reduce_in_warp(void *context, redc_builder *b, redc_op *op) {
+  (void)context;
+  int lanes = op->attributes[REDC_ATTR_THREADS];
+  redc_values results = {0};
+  redc_push_all(b->module, &results,
+                redc_build_warp_reduces(b, op->reducers, op->operands, lanes, 1));
+  redc_value *lane = redc_binary_by(b, REDC_OP_MOD, redc_thread_number(b), lanes);
+  REDC_PUSH(b->module->arena, results, redc_binary_by(b, REDC_OP_EQ, lane, 0));
+  return results;
+}
+
+// A bin of a few rows should cost only their warps any instructions. Null if teams span warps.
+static redc_op *open_busy_warps(binner *n, const used_bin *used, redc_value *entries) {
+  redc_builder *b = &n->b;
+  if (n->plan.layout != REDC_LAYOUT_ROW || used->bin.threads > REDC_WARP_SIZE)
+    return NULL;
+  redc_value *warp = redc_binary_by(b, REDC_OP_FLOORDIV, redc_thread_number(b), REDC_WARP_SIZE);
+  redc_value *team = redc_binary_by(b, REDC_OP_MUL, warp, REDC_WARP_SIZE / used->bin.threads);
+  return redc_open_if(b, redc_binary(b, REDC_OP_LT, team, entries));
+}
+
 static void take_listed_entries(binner *n, const used_bin *used, redc_value *begin) {
   redc_op *loop =
       redc_open_for(&n->b, begin, used->end, n->plan.block / used->bin.threads, (redc_values){0});
   redc_value *first = redc_indices(loop).items[0];
-  redc_op *nest = add_nest(n, redc_binary(&n->b, REDC_OP_SUB, used->end, first));
+  redc_value *entries = redc_binary(&n->b, REDC_OP_SUB, used->end, first);
+  redc_op *busy = open_busy_warps(n, used, entries), *nest = add_nest(n, entries);
   redc_builder inside = redc_builder_at_end(n->module, nest->regions[0]);
   redc_value *team =
       redc_binary_by(&inside, REDC_OP_FLOORDIV, redc_indices(nest).items[0], n->slots);
   redc_value *place = redc_binary(&inside, REDC_OP_ADD, first, team);
   copy_work(n, &inside, redc_load_all(&inside, n->lists, place), used->lengths);
   split_in_place(n, nest, used);
+  if (busy) {
+    redc_replace_each(n->module, busy, REDC_OP_TEAM_REDUCE, reduce_in_warp, NULL);
+    redc_leave(&n->b);
+  }
   redc_leave(&n->b);
+}
+
+// Nothing can be loaded until a row is measured, so a block asks the cache for what a later one
+// will measure first.
+static void prefetch_bounds(binner *n, shares s, redc_value *entry, redc_value *takes_one) {
+  redc_builder *b = &n->b;
+  redc_table mapping = redc_table_in(n->module);
+  const redc_op *load = n->nest->regions[0]->first;
+  while (load != n->bin && redc_has(load, REDC_TRAIT_PURE))
+    load = load->next;
+  if (load->code != REDC_OP_LOAD || !n->plan.ahead)
+    return;
+  entry = redc_multiply_add(b, s.run, redc_index(b, n->plan.ahead), entry);
+  redc_value *block = redc_binary_by(b, REDC_OP_ADD, redc_block_number(b), n->plan.ahead);
+  redc_value *exists =
+      redc_binary(b, REDC_OP_AND, takes_one, redc_binary(b, REDC_OP_LT, block, s.grid));
+  exists = redc_binary(b, REDC_OP_AND, exists, redc_binary(b, REDC_OP_LT, entry, s.entries));
+  redc_set(&mapping, redc_indices(n->nest).items[0],
+           redc_binary_by(b, REDC_OP_MUL, entry, n->slots));
+  redc_value *offset = redc_recompute(b, &mapping, n->nest, redc_operand(load, 1));
+  redc_value *mask = redc_recompute(b, &mapping, n->nest, redc_operand(load, 2));
+  redc_build_op(
+      b, REDC_OP_PREFETCH,
+      REDC_VALUES(redc_operand(load, 0), offset, redc_binary(b, REDC_OP_AND, exists, mask)));
 }
 
 static void build_launch(binner *n) {
@@ -315,6 +366,7 @@ static void build_launch(binner *n) {
   redc_value *exists =
       redc_binary(b, REDC_OP_AND, takes_one, redc_binary(b, REDC_OP_LT, entry, s.entries));
   redc_values items = measure(n, entry, exists);
+  prefetch_bounds(n, s, entry, takes_one);
   redc_value *one = items.items[--items.count];
   if (n->bin_count > 1)
     sort_entries(n, items, one);
@@ -334,7 +386,8 @@ void redc_bin_rows(redc_pass *pass, redc_op *nest) {
     return;
   redc_summary summary = redc_summarize(pass->module, nest);
   int vector = n.bin->attributes[REDC_ATTR_VECTOR];
-  n.plan = redc_plan_ragged(vector, summary.problem.element_bytes, pass->target);
+  n.plan = redc_plan_ragged(vector, summary.problem.element_bytes,
+                            n.bin->attributes[REDC_ATTR_MEAN], pass->target);
   n.facts = summary.facts;
   // Entries are whole, even where all the rows share one range.
   int64_t whole = redc_divisor_of(&n.facts, redc_point_count(nest));

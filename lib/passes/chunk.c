@@ -297,6 +297,7 @@ static ahead reduce_chunks(const chunker *c, const redc_op *sweep) {
 static redc_values reduce_partials(const chunker *c, redc_builder *b, const redc_op *sweep,
                                    redc_values partials, redc_value *first, redc_value *count) {
   redc_op *reduce = redc_build_like(b, sweep, REDC_VALUES(redc_index(b, 0), count));
+  reduce->attributes[REDC_ATTR_UNROLL] = 1;
   redc_enter(b, reduce, 0);
   redc_value *chunk = redc_binary(b, REDC_OP_ADD, first, redc_indices(reduce).items[0]);
   redc_value *slot = slot_of(c, b, c->nest, chunk, false);
@@ -307,6 +308,7 @@ static redc_value *owns_all(const chunker *c, redc_builder *b, redc_value *owner
                             redc_value *first, redc_value *count) {
   redc_op *reduce = redc_open_reduce(b, redc_builtin(c->module, REDC_REDUCER_AND, REDC_BOOL),
                                      REDC_VALUES(redc_index(b, 0), count));
+  reduce->attributes[REDC_ATTR_UNROLL] = 1;
   redc_value *chunk = redc_binary(b, REDC_OP_ADD, first, redc_indices(reduce).items[0]);
   redc_value *owner =
       redc_load(b, owners, slot_of(c, b, c->nest, chunk, true), redc_truth(b, true));
@@ -318,7 +320,8 @@ static redc_value *distance(redc_builder *b, redc_value *from, redc_value *to) {
   return redc_binary_by(b, REDC_OP_MAX, redc_binary(b, REDC_OP_SUB, to, from), 0);
 }
 
-// A row that is not long is all head. One that does not own its chunks takes them in its tail.
+// A row that is not long is all head. The tail comes before the partials, which may have to be
+// waited for. A row that does not own its chunks reads their elements itself.
 static redc_values reduce_around_chunks(const chunker *c, redc_builder *b, const redc_op *sweep,
                                         ahead stored) {
   int chunk = c->plan.chunk;
@@ -332,15 +335,20 @@ static redc_values reduce_around_chunks(const chunker *c, redc_builder *b, const
       redc_binary_by(b, REDC_OP_MOD, redc_unary(b, REDC_OP_NEG, c->start), chunk);
   redc_values head =
       reduce_part(b, &mapping, sweep, c->start, redc_select(b, uses_chunks, to_first, length));
-  redc_value *chunks = if_else_zero(b, uses_chunks, distance(b, first, last));
-  redc_values middle = reduce_partials(c, b, sweep, stored.partials, first, chunks);
-  redc_value *owns = owns_all(c, b, stored.owners, first, chunks);
-  redc_value *rest = redc_binary_by(b, REDC_OP_MUL, redc_select(b, owns, last, first), chunk);
+  redc_value *rest = redc_binary_by(b, REDC_OP_MUL, last, chunk);
   redc_values tail =
       reduce_part(b, &mapping, sweep, rest, if_else_zero(b, uses_chunks, distance(b, rest, end)));
 
-  redc_values all = redc_combine(b, sweep->reducers, head, middle);
-  all = redc_combine(b, sweep->reducers, redc_select_all(b, owns, all, head), tail);
+  redc_value *chunks = if_else_zero(b, uses_chunks, distance(b, first, last));
+  redc_values middle = reduce_partials(c, b, sweep, stored.partials, first, chunks);
+  redc_value *owns = owns_all(c, b, stored.owners, first, chunks);
+  redc_value *unowned =
+      redc_binary_by(b, REDC_OP_MUL, redc_select(b, owns, redc_index(b, 0), chunks), chunk);
+  middle = redc_select_all(
+      b, owns, middle,
+      reduce_part(b, &mapping, sweep, redc_binary_by(b, REDC_OP_MUL, first, chunk), unowned));
+  redc_values all =
+      redc_combine(b, sweep->reducers, redc_combine(b, sweep->reducers, head, middle), tail);
   return redc_select_all(b, uses_chunks, all, head);
 }
 
@@ -372,10 +380,16 @@ static void measure_rows(chunker *c, redc_op *first_sweep) {
   redc_value *rows_per_block =
       redc_binary(&host, REDC_OP_FLOORDIV, redc_index(&host, c->plan.block_points),
                   redc_binary_by(&host, REDC_OP_MAX, mean, 1));
+  // Rows that get a whole block are taken one after another, so a block has fewer of those.
+  redc_value *is_few = redc_binary_by(&host, REDC_OP_LE, rows_per_block, c->plan.few_rows);
+  rows_per_block = redc_select(
+      &host, is_few, redc_binary_by(&host, REDC_OP_FLOORDIV, rows_per_block, 2), rows_per_block);
   // Within the domain first, so that wild offsets cannot wrap.
   c->start = redc_binary(&b, REDC_OP_MIN, c->begin, c->domain);
   redc_value *length = distance(&b, c->start, redc_binary_by(&b, REDC_OP_MAX, c->end, 0));
   c->bin = bin(c, &b, length, rows_per_block)->op;
+  if (redc_is_constant(mean))
+    c->bin->attributes[REDC_ATTR_MEAN] = (int32_t)redc_clamp((int64_t)mean->bits, 1, INT32_MAX);
 }
 
 void redc_chunk(redc_pass *pass, redc_op *nest) {
@@ -393,7 +407,7 @@ void redc_chunk(redc_pass *pass, redc_op *nest) {
     return;
   int bytes = column_bytes(&c);
   c.vector = bytes ? REDC_MAX_TILE_BYTES / bytes : 0;
-  c.plan = redc_plan_ragged(c.vector, widest_load(nest), pass->target);
+  c.plan = redc_plan_ragged(c.vector, widest_load(nest), 0, pass->target);
   measure_rows(&c, redc_first_sweep(nest));
   if (!redc_equals(c.chunks, 0))
     redc_explain(pass, nest, "rows of %d points or more are reduced ahead in chunks of %d",

@@ -3,9 +3,8 @@
 #include "ir/reducers.h"
 #include "support/numbers.h"
 
-// a * scale + c
 static redc_value *scale_and_add(redc_builder *b, redc_value *a, int64_t scale, redc_value *c) {
-  return redc_binary(b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, a, scale), c);
+  return redc_multiply_add(b, a, redc_index(b, scale), c);
 }
 
 // ---- Rows ----
@@ -64,6 +63,19 @@ typedef struct {
   bool ends_evenly; // no piece is partly past the row
 } dealer;
 
+// In a full round each block of the grid takes one span of memory, which touches fewer pages.
+static redc_value *piece_in_own_span(const dealer *d, redc_value *trip) {
+  redc_builder *b = d->b;
+  const redc_place *place = d->place;
+  int unroll = d->deal->unroll;
+  redc_value *round = redc_binary_by(b, REDC_OP_FLOORDIV, trip, unroll);
+  redc_value *span =
+      scale_and_add(b, round, d->members, redc_binary(b, REDC_OP_SUB, place->member, place->lane));
+  redc_value *in_span = scale_and_add(b, redc_binary_by(b, REDC_OP_MOD, trip, unroll),
+                                      place->schedule.threads, place->lane);
+  return scale_and_add(b, span, unroll, in_span);
+}
+
 static redc_piece piece_at(const dealer *d, redc_value *trip, bool may_be_past) {
   redc_builder *b = d->b;
   redc_value *member = d->place->member, *number = NULL;
@@ -73,6 +85,8 @@ static redc_piece piece_at(const dealer *d, redc_value *trip, bool may_be_past) 
         redc_binary(b, REDC_OP_MUL, redc_binary_by(b, REDC_OP_FLOORDIV, member, lanes), d->trips);
     redc_value *lane = redc_binary_by(b, REDC_OP_MOD, member, lanes);
     number = scale_and_add(b, redc_binary(b, REDC_OP_ADD, part, trip), lanes, lane);
+  } else if (!may_be_past && d->place->schedule.blocks > 1) {
+    number = piece_in_own_span(d, trip);
   } else {
     number = scale_and_add(b, trip, d->members, member);
   }
@@ -108,6 +122,21 @@ redc_piece redc_piece_in_trip(redc_builder *b, const redc_place *place, int trip
   redc_deal deal = {.count = count, .head = head};
   dealer d = dealer_for(b, place, &deal);
   return piece_at(&d, redc_index(b, trip), true);
+}
+
+// A thread alone takes the head and then the tail, each at constant distances.
+static redc_piece end_for_one(const dealer *d, int64_t done) {
+  redc_builder *b = d->b;
+  int slots = d->place->geometry.sweep_slots;
+  bool is_tail = done >= slots - 1;
+  redc_value *first =
+      is_tail ? scale_and_add(b, d->pieces, slots, d->deal->head) : redc_index(b, 0);
+  redc_value *end =
+      is_tail ? d->deal->count : redc_binary(b, REDC_OP_MIN, d->deal->head, d->deal->count);
+  redc_value *point = redc_binary_by(b, REDC_OP_ADD, first, done % (slots - 1));
+  return (redc_piece){
+      point, 1,
+      redc_binary(b, REDC_OP_AND, d->place->active, redc_binary(b, REDC_OP_LT, point, end)), NULL};
 }
 
 static redc_piece end_at(const dealer *d, int64_t done) {
@@ -146,7 +175,7 @@ static redc_values loop(const dealer *d, redc_value *first, redc_value *count, i
 // The trips in which every member has a whole piece, `rounds` times the unroll factor.
 static redc_values full_trips(const dealer *d, redc_value *rounds, redc_values state) {
   redc_builder *b = d->b;
-  int unroll = d->place->schedule.unroll, chain = REDC_MAX_CHAIN / unroll;
+  int unroll = d->deal->unroll, chain = REDC_MAX_CHAIN / unroll;
   if (!d->deal->chained.count || redc_range_of(d->facts, rounds).high <= 2 * (int64_t)chain)
     return loop(d, redc_index(b, 0), redc_binary_by(b, REDC_OP_MUL, rounds, unroll), unroll, false,
                 state);
@@ -163,14 +192,28 @@ static redc_values full_trips(const dealer *d, redc_value *rounds, redc_values s
                     redc_combine(b, d->deal->chained, redc_slice(outer, 1, state.count), partial));
 }
 
-// Full trips need no mask. What is left is at most one more round, which is masked.
+// The points before the first whole vector and after the last, one to a member.
+static redc_values ends(const dealer *d, redc_values state) {
+  if (!d->deal->head || d->deal->run_lanes)
+    return state;
+  int slots = d->place->geometry.sweep_slots;
+  bool has_head = !redc_equals(d->deal->head, 0);
+  for (int64_t done = 0; done < (has_head ? 2 : 1) * (int64_t)(slots - 1); done += d->members) {
+    redc_piece end = has_head && d->members == 1 ? end_for_one(d, done) : end_at(d, done);
+    state = d->deal->visit(d->deal->context, end, state);
+  }
+  return state;
+}
+
+// Full trips need no mask. What is left is at most one more round, which is masked, and the ends
+// are loaded with that.
 static redc_values all_trips(const dealer *d, redc_value *whole_pieces, redc_values state) {
   redc_builder *b = d->b;
-  int64_t unroll = d->place->schedule.unroll, round = d->members * unroll;
+  int64_t unroll = d->deal->unroll, round = d->members * unroll;
   redc_range trips = redc_range_of(d->facts, d->trips),
              whole = redc_range_of(d->facts, whole_pieces);
   if (trips.high <= unroll)
-    return loop(d, redc_index(b, 0), redc_index(b, trips.high), trips.high, true, state);
+    return loop(d, redc_index(b, 0), redc_index(b, trips.high), trips.high, true, ends(d, state));
   if (d->deal->run_lanes)
     return loop(d, redc_index(b, 0), d->trips, unroll, true, state);
 
@@ -178,18 +221,9 @@ static redc_values all_trips(const dealer *d, redc_value *whole_pieces, redc_val
   redc_value *rounds = is_fixed ? redc_index(b, whole.low / round)
                                 : redc_binary_by(b, REDC_OP_FLOORDIV, whole_pieces, round);
   int64_t rest = is_fixed ? trips.high - (whole.low / round * unroll) : unroll;
-  state = full_trips(d, rounds, state);
+  state = ends(d, full_trips(d, rounds, state));
   return loop(d, redc_binary_by(b, REDC_OP_MUL, rounds, unroll), redc_index(b, rest), rest, true,
               state);
-}
-
-// The points before the first whole vector and after the last, one to a member.
-static redc_values ends(const dealer *d, redc_values state) {
-  int slots = d->place->geometry.sweep_slots;
-  int64_t most = (redc_equals(d->deal->head, 0) ? 1 : 2) * (int64_t)(slots - 1);
-  for (int64_t done = 0; done < most; done += d->members)
-    state = d->deal->visit(d->deal->context, end_at(d, done), state);
-  return state;
 }
 
 // Where order matters, the first run starts with the head, and the last ends with the tail.
@@ -225,9 +259,9 @@ redc_values redc_deal_points(redc_builder *b, redc_facts *facts, const redc_plac
   d.trips = redc_divide_up(b, d.pieces, d.members);
   // Few trips are all made, masked, so runs must lie that far apart.
   int64_t most_trips = redc_range_of(facts, d.trips).high;
-  if (most_trips <= place->schedule.unroll)
+  if (most_trips <= deal->unroll)
     d.trips = redc_index(b, most_trips);
   if (deal->head && deal->run_lanes)
     return ordered_end(&d, true, all_trips(&d, whole, ordered_end(&d, false, deal->state)));
-  return all_trips(&d, whole, deal->head ? ends(&d, deal->state) : deal->state);
+  return all_trips(&d, whole, deal->state);
 }

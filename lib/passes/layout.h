@@ -44,6 +44,7 @@ redc_piece redc_piece_in_ends(redc_builder *b, const redc_place *place, redc_val
 typedef struct {
   redc_value *count;
   redc_value *head;      // null, or how many points come before the first aligned vector
+  int unroll;            // trips in a round
   int run_lanes;         // 0, or each group of so many members takes one contiguous part of the row
   redc_values state;     // before the first piece
   redc_reducers chained; // the state's reducers, if the state is theirs and they round

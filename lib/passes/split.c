@@ -129,7 +129,8 @@ static redc_value *misalignment(splitter *s, redc_value *offset, int sign) {
                            s->place.schedule.vector);
 }
 
-// Sweeps as long as the lead's share its head, so that a point stays with one thread.
+// Sweeps as long as the lead's share its head, so that a point stays with one thread. The other
+// parts of a ragged row start at a chunk, and have only a tail.
 static redc_value *head_for(splitter *s, const redc_op *sweep) {
   if (!s->place.schedule.peel || s->place.schedule.layout != REDC_LAYOUT_ROW)
     return NULL;
@@ -140,13 +141,19 @@ static redc_value *head_for(splitter *s, const redc_op *sweep) {
         redc_recompute(&s->b, &at_start, redc_parent_op(sweep), redc_operand(s->summary.lead, 1)),
         -1);
   }
-  return redc_point_count(sweep) == redc_point_count(s->summary.lead_sweep) ? s->head : NULL;
+  if (redc_point_count(sweep) == redc_point_count(s->summary.lead_sweep))
+    return s->head;
+  return s->summary.problem.ragged ? redc_index(&s->b, 0) : NULL;
 }
 
 static redc_deal deal_for(splitter *s, const redc_op *sweep) {
   s->sweep = sweep;
   redc_value *count = redc_mapped(&s->rows[0].values, redc_point_count(sweep));
-  return (redc_deal){.count = count, .head = head_for(s, sweep), .context = s};
+  int own = sweep->attributes[REDC_ATTR_UNROLL];
+  return (redc_deal){.count = count,
+                     .head = head_for(s, sweep),
+                     .unroll = own ? own : s->place.schedule.unroll,
+                     .context = s};
 }
 
 // For reducers that do not commute: as many adjacent lanes as can shuffle together on every trip.
@@ -321,5 +328,6 @@ void redc_split(redc_pass *pass, redc_op *nest) {
                     : NULL);
   else
     split_step(&s, nest, redc_index(&s.b, 0));
+
   redc_remove(nest);
 }

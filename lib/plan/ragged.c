@@ -8,9 +8,11 @@ enum {
   BLOCK = 128,
   OCCUPANCY = 8,       // leaves a thread the registers for all its loads, so that ptxas delays none
   LIGHT_OCCUPANCY = 9, // where it needs few others
+  LIGHTEST_OCCUPANCY = 12,
   BYTES_IN_FLIGHT = 128,
   MAX_UNROLL = 8,
-  MAX_POINTS = 32,   // in one trip: ptxas widens them all before it adds any
+  MAX_POINTS = 64, // in one trip: ptxas widens them all before it adds any
+  FEWEST_OWN_POINTS = 16,
   COLUMN_UNROLL = 4, // each load may need a subscript too
   BLOCKS_PER_SM = 4,
   ROW_CHUNK = 8192,
@@ -27,7 +29,7 @@ static const redc_ragged_plan along_rows = {
     .chunks_per_block = 8,
     .probes = 7,
     .bin_count = 5,
-    .bins = {{32, 1}, {256, 8}, {1024, 32}, {(2 * ROW_CHUNK) - 1, BLOCK}, {INT64_MAX, BLOCK}},
+    .bins = {{32, 1}, {256, 8}, {2048, 32}, {(2 * ROW_CHUNK) - 1, BLOCK}, {INT64_MAX, BLOCK}},
 };
 
 // Teams are small, since the block's other threads go to the adjacent columns.
@@ -48,17 +50,33 @@ static void double_lengths(redc_ragged_plan *plan) {
   plan->block_points *= 2;
   for (int i = 0; i < plan->bin_count - 2; i++)
     plan->bins[i].limit *= 2;
-  plan->bins[0].limit *= 2; // a second trip costs less than a team with so little to do
+
   plan->bins[plan->bin_count - 2].limit = plan->long_row - 1;
 }
 
-redc_ragged_plan redc_plan_ragged(bool in_columns, int element_bytes, const redc_target *target) {
+// Most rows are under twice the mean, and their bin should leave few of its slots empty.
+static void fit_bins(redc_ragged_plan *plan, int64_t mean) {
+  redc_bin *own = &plan->bins[0], *next = &plan->bins[1];
+  plan->is_light = 4 * mean <= own->limit;
+  while (4 * mean <= own->limit && own->limit > FEWEST_OWN_POINTS)
+    own->limit /= 2;
+  if (8 * mean >= 5 * own->limit && 4 * mean <= next->limit)
+    *next = (redc_bin){next->limit / 2, next->threads / 2};
+}
+
+redc_ragged_plan redc_plan_ragged(bool in_columns, int element_bytes, int64_t mean,
+                                  const redc_target *target) {
   redc_ragged_plan plan = in_columns ? across_rows : along_rows;
   plan.block = BLOCK;
   plan.block_points = 8192;
   // Lengths along rows are given for 32-bit elements, and narrower ones take no longer to load.
   if (!in_columns && element_bytes < 4)
     double_lengths(&plan);
+  if (!in_columns && mean)
+    fit_bins(&plan, mean);
+  if (!in_columns && mean <= plan.bins[0].limit)
+    plan.ahead = LIGHT_OCCUPANCY * target->multiprocessors;
+  plan.few_rows = 8;
   plan.runs = 8;
   plan.least_blocks = BLOCKS_PER_SM * target->multiprocessors;
   return plan;
@@ -81,7 +99,7 @@ redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slot
   int point_bytes = (int)redc_max(problem->stream_bytes, problem->shared_bytes);
   bool has_one_load = point_bytes == problem->element_bytes;
   if (problem->contiguous == REDC_LAYOUT_ROW) {
-    s.vector = REDC_MAX_TILE_BYTES / problem->element_bytes;
+    s.vector = redc_widest_vector(problem);
     s.peel = problem->peelable && s.vector > problem->aligned;
     // A thread alone reads a line in several loads, and needs the cache to hold it.
     s.stream = has_one_load && s.threads > 1;
@@ -89,6 +107,6 @@ redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slot
   s.unroll = (int)redc_clamp(BYTES_IN_FLIGHT / (s.vector * point_bytes), 1,
                              redc_min(MAX_UNROLL, MAX_POINTS / s.vector));
   if (has_one_load && s.vector <= 8 && problem->fields <= 2)
-    s.occupancy = LIGHT_OCCUPANCY + (s.unroll < MAX_UNROLL);
+    s.occupancy = plan->is_light ? LIGHTEST_OCCUPANCY : LIGHT_OCCUPANCY;
   return s;
 }

@@ -18,8 +18,11 @@ typedef struct {
   int block;            // threads, and the most rows that a block takes
   int least_rows;       // that a block takes; so many adjacent rows stay together
   int block_points;     // that a block should have on average
+  int few_rows;         // a block that would have no more gets half as many
   int runs;             // of adjacent rows, that those points are cut into
   int least_blocks;     // with fewer, a block takes fewer rows
+  int ahead;            // 0, or a block prefetches the bounds of the rows so many blocks on
+  bool is_light;        // most rows are so short that their threads need few registers
   int chunk;            // points
   int long_row;         // a row of so many points uses chunks
   int chunks_per_block; // that it takes as rows
@@ -28,8 +31,10 @@ typedef struct {
   redc_bin bins[REDC_MAX_BINS]; // the first has teams of one thread
 } redc_ragged_plan;
 
-// With `in_columns`, adjacent rows are adjacent in memory, and go to adjacent threads.
-redc_ragged_plan redc_plan_ragged(bool in_columns, int element_bytes, const redc_target *target);
+// With `in_columns`, adjacent rows are adjacent in memory, and go to adjacent threads. `mean` is
+// that of the lengths, or 0; chunks do not depend on it.
+redc_ragged_plan redc_plan_ragged(bool in_columns, int element_bytes, int64_t mean,
+                                  const redc_target *target);
 
 // The complete schedule for the rows of one bin, which the problem describes.
 redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slots,
