@@ -15,14 +15,15 @@
 // A run below MIN_RUN_BYTES is read as columns, if enough runs and points pay for a second launch.
 enum { MIN_RUN_BYTES = 128, MIN_RUNS = 16, MIN_POINTS = 1 << 20, MAX_OPEN_RUN = 256 };
 
-// A point j of row k becomes point j // parts of a new row, which stands for k and j % parts.
+// A point j of row k becomes point j // parts of a new row. That stands for k and the part
+// j % parts, and is numbered (part // run, k, part % run) as the matrix lies in memory.
 typedef struct {
   redc_module *module;
   redc_op *nest, *reduce;
-  redc_value *parts;
-  bool part_is_faster; // than k, in the new rows
-  bool is_exact;       // the rounds leave no points over
-  bool rounds_up;      // the first nest takes the points after the last whole round too
+  redc_value *run, *parts; // the second is a multiple of the first
+  bool takes_runs;         // instead, a part is one run of adjacent points: j // rounds
+  bool is_exact;           // the rounds leave no points over
+  bool rounds_up;          // the first nest takes the points after the last whole round too
   redc_values temporaries;
 } factoring;
 
@@ -35,13 +36,28 @@ static bool steps_by(redc_polynomial offset, const redc_value *stride, const red
   return false;
 }
 
+static bool choose_parts_of_runs(factoring *f, const redc_pass *pass, const redc_summary *summary) {
+  const redc_problem *problem = &summary->problem;
+  int64_t run = (int64_t)summary->along_sweep.period->bits;
+  bool is_awkward =
+      run % redc_widest_vector(problem) || run * problem->element_bytes < MIN_RUN_BYTES;
+  if (!is_awkward || problem->length < MIN_POINTS / problem->rows ||
+      redc_coefficient(summary->along_sweep.start, redc_indices(f->nest).items[0]) != run)
+    return false;
+  bool is_fixed = !problem->is_open && problem->length % run == 0;
+  int64_t groups = is_fixed ? redc_plan_run_groups(problem, pass->target, run) : 1;
+  f->takes_runs = !groups;
+  f->run = redc_constant(f->module, REDC_I64, (uint64_t)(groups ? run : 1));
+  f->parts =
+      redc_constant(f->module, REDC_I64, (uint64_t)(groups ? groups * run : problem->length / run));
+  return f->takes_runs || problem->length >= MIN_RUNS * run;
+}
+
 static bool choose_parts(factoring *f, const redc_pass *pass, redc_summary *summary) {
   const redc_problem *problem = &summary->problem;
   redc_value *run = summary->along_sweep.period;
-  int widest = REDC_MAX_TILE_BYTES / problem->element_bytes;
   if (problem->contiguous == REDC_LAYOUT_ROW && run && !redc_is_constant(run)) {
-    f->parts = run;
-    f->part_is_faster = true;
+    f->parts = f->run = run;
     redc_range size = redc_range_of(&summary->facts, run);
     return size.low > 0 && size.high <= MAX_OPEN_RUN && !redc_is_defined_inside(run, f->nest) &&
            steps_by(summary->along_sweep.start, run, redc_indices(f->nest).items[0]);
@@ -49,12 +65,7 @@ static bool choose_parts(factoring *f, const redc_pass *pass, redc_summary *summ
   if (!problem->rows_bounded || !problem->length_bounded || !summary->lead_sweep)
     return false;
   if (problem->contiguous == REDC_LAYOUT_ROW && run && redc_is_constant(run) && run->bits) {
-    int64_t size = (int64_t)run->bits;
-    f->parts = run;
-    f->part_is_faster = true;
-    return (size % widest || size * problem->element_bytes < MIN_RUN_BYTES) &&
-           problem->length >= MIN_RUNS * size && problem->length >= MIN_POINTS / problem->rows &&
-           redc_coefficient(summary->along_sweep.start, redc_indices(f->nest).items[0]) == size;
+    return choose_parts_of_runs(f, pass, summary);
   }
   redc_polynomial offset = redc_polynomial_of(&summary->facts, redc_operand(summary->lead, 1));
   bool is_dense = problem->contiguous == REDC_LAYOUT_COLUMN && offset.count == 2 &&
@@ -83,26 +94,42 @@ static redc_values fields_at(factoring *f, redc_builder *b, redc_table *mapping,
                          redc_identities(f->module, f->reduce->reducers));
 }
 
+// Where the temporaries hold a part of a row. Runs are kept by row, for a team to reduce.
+static redc_value *slot_of(const factoring *f, redc_builder *b, redc_value *row, redc_value *part) {
+
+  if (f->parts == f->run || f->takes_runs)
+    return redc_multiply_add(b, row, f->parts, part);
+  redc_value *group = redc_binary(b, REDC_OP_FLOORDIV, part, f->run);
+  redc_value *run = redc_multiply_add(b, group, redc_point_count(f->nest), row);
+  return redc_multiply_add(b, run, f->run, redc_binary(b, REDC_OP_MOD, part, f->run));
+}
+
 static redc_op *build_first_nest(factoring *f, redc_value *rounds) {
   redc_builder b = redc_builder_before(f->module, f->nest);
   redc_value *rows = redc_point_count(f->nest),
              *new_rows = redc_binary(&b, REDC_OP_MUL, rows, f->parts);
   redc_op *first = redc_build_like(&b, f->nest, REDC_VALUES(new_rows));
   redc_enter(&b, first, 0);
-  redc_value *new_row = redc_indices(first).items[0], *width = f->part_is_faster ? f->parts : rows;
-  redc_value *slow = redc_binary(&b, REDC_OP_FLOORDIV, new_row, width),
-             *fast = redc_binary(&b, REDC_OP_MOD, new_row, width);
+  redc_value *new_row = redc_indices(first).items[0];
+  redc_value *in_run = redc_binary(&b, REDC_OP_MOD, new_row, f->run);
+  redc_value *row = redc_binary(&b, REDC_OP_FLOORDIV, new_row, f->run), *part = in_run;
+  if (f->parts != f->run) {
+    part = redc_multiply_add(&b, redc_binary(&b, REDC_OP_FLOORDIV, row, rows), f->run, in_run);
+    row = redc_binary(&b, REDC_OP_MOD, row, rows);
+  }
   redc_table mapping = redc_table_in(f->module);
-  redc_set(&mapping, redc_indices(f->nest).items[0], f->part_is_faster ? slow : fast);
+  redc_set(&mapping, redc_indices(f->nest).items[0], row);
   for (const redc_op *op = f->nest->regions[0]->first; op != f->reduce; op = op->next)
     if (!redc_has_effects(op))
       redc_clone_op(&b, &mapping, op);
 
   redc_value *round = redc_indices(open_reduce_like(&b, f->reduce, rounds)).items[0];
-  redc_value *point = redc_multiply_add(&b, round, f->parts, f->part_is_faster ? fast : slow);
+  redc_value *point = f->takes_runs ? redc_multiply_add(&b, part, rounds, round)
+                                    : redc_multiply_add(&b, round, f->parts, part);
   redc_values results = redc_yield(&b, fields_at(f, &b, &mapping, point, f->rounds_up));
   f->temporaries = redc_add_temporaries(f->module, first, "partial results", results, new_rows);
-  redc_store_all(&b, f->temporaries, new_row, redc_truth(&b, true), results);
+  redc_value *slot = f->takes_runs ? slot_of(f, &b, row, part) : new_row;
+  redc_store_all(&b, f->temporaries, slot, redc_truth(&b, true), results);
   redc_simplify_inside(f->module, first);
   return first;
 }
@@ -111,10 +138,7 @@ static void reduce_the_parts(factoring *f, redc_value *rounds) {
   redc_builder b = redc_builder_before(f->module, f->reduce);
   redc_value *row = redc_indices(f->nest).items[0],
              *part = redc_indices(open_reduce_like(&b, f->reduce, f->parts)).items[0];
-  redc_value *new_row = f->part_is_faster
-                            ? redc_multiply_add(&b, row, f->parts, part)
-                            : redc_multiply_add(&b, part, redc_point_count(f->nest), row);
-  redc_values fields = redc_load_all(&b, f->temporaries, new_row);
+  redc_values fields = redc_load_all(&b, f->temporaries, slot_of(f, &b, row, part));
   // The points after the last whole round are fewer than the parts, so each part takes at most one.
   if (!f->rounds_up && !f->is_exact) {
     redc_table mapping = redc_table_in(f->module);
@@ -179,7 +203,10 @@ void redc_factor(redc_pass *pass, redc_op *nest) {
   if (!redc_is_coalesced(nest) || redc_has_schedule(nest) || pass->module->batch_invariant)
     return;
   redc_summary summary = redc_summarize(pass->module, nest);
-  factoring f = {.module = pass->module, .nest = nest, .reduce = redc_first_sweep(nest)};
+  factoring f = {.module = pass->module,
+                 .nest = nest,
+                 .reduce = redc_first_sweep(nest),
+                 .run = redc_constant(pass->module, REDC_I64, 1)};
   if (summary.problem.sweeps != 1 || !summary.problem.reduces || summary.problem.ordered ||
       redc_is_defined_inside(redc_point_count(f.reduce), nest))
     return;

@@ -109,9 +109,10 @@ static bool read_value(const char **text, redc_attribute key, int32_t *value) {
 static const char *read_options(redc_arena *arena, const char **text, int key_count,
                                 int32_t *options) {
   static const redc_attribute keys[] = {
-      REDC_ATTR_VECTOR,   REDC_ATTR_UNROLL,    REDC_ATTR_THREADS, REDC_ATTR_ROWS,  REDC_ATTR_BLOCKS,
-      REDC_ATTR_CLUSTER,  REDC_ATTR_WARP,      REDC_ATTR_LAYOUT,  REDC_ATTR_BATCH, REDC_ATTR_RUN,
-      REDC_ATTR_RESIDENT, REDC_ATTR_OCCUPANCY, REDC_ATTR_STREAM,  REDC_ATTR_PARTS, REDC_ATTR_AHEAD};
+      REDC_ATTR_VECTOR, REDC_ATTR_UNROLL,  REDC_ATTR_THREADS,  REDC_ATTR_ROWS,
+      REDC_ATTR_BLOCKS, REDC_ATTR_CLUSTER, REDC_ATTR_WARP,     REDC_ATTR_LAYOUT,
+      REDC_ATTR_BATCH,  REDC_ATTR_RUN,     REDC_ATTR_RESIDENT, REDC_ATTR_OCCUPANCY,
+      REDC_ATTR_STREAM, REDC_ATTR_PARTS,   REDC_ATTR_AHEAD,    REDC_ATTR_STAGED};
   key_count = (int)redc_min(key_count, REDC_COUNT(keys));
   do {
     int i = 0;

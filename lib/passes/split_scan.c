@@ -8,6 +8,7 @@
 // What came before a tile is carried in registers, unless the row is shared among `blocks`: then a
 // block takes turns, and team.scan looks back at the earlier ones.
 #include "passes/split.h"
+#include "passes/stage.h"
 #include "support/numbers.h"
 
 #include <string.h>
@@ -52,10 +53,8 @@ static int64_t points_in_tile(splitter *s) {
 }
 
 static redc_value *tile_count(splitter *s, redc_builder *b, redc_value *count) {
-  int64_t points = points_in_tile(s);
-  return redc_binary_by(b, REDC_OP_FLOORDIV,
-                        redc_binary_by(b, REDC_OP_ADD, count, shift_modulus(s) - 1 + points - 1),
-                        points);
+  return redc_divide_up(b, redc_binary_by(b, REDC_OP_ADD, count, shift_modulus(s) - 1),
+                        points_in_tile(s));
 }
 
 static redc_value *find_shift(splitter *s, const redc_op *map) {
@@ -295,6 +294,26 @@ static void carry_on(const scanner *c, const combiner *k, redc_values carries, r
   redc_push_all(b->module, next, recent);
 }
 
+static combiner combiner_for(splitter *s, const redc_op *prefix) {
+  redc_reducers reducers = for_each_row(s, prefix->reducers);
+  return (combiner){&s->b, reducers, redc_identities(s->module, reducers),
+                    prefix->attributes[REDC_ATTR_REVERSE]};
+}
+
+// All that comes before a warp with this total. `carries` are all the prefixes', or none; this
+// one's follow those already in `next`.
+static redc_values before_warp(scanner *c, const combiner *k, redc_values total,
+                               redc_values carries, redc_values *next) {
+  redc_values start = scan_warps(c, k, &total);
+  if (!carries.count)
+    return start;
+  carries = redc_slice(carries, next->count, carries.count - next->count);
+  for (int i = c->carries_twice; i >= 0; i--)
+    start = then(k, nth(k, carries, i), start);
+  carry_on(c, k, carries, total, next);
+  return start;
+}
+
 static redc_values *scan_pieces(const scanner *c, const combiner *k, redc_values fields) {
   redc_values none = {0}, *local = REDC_ARRAY(k->b->module->arena, redc_values, c->points);
   for (int i = 0; i < c->points; i++)
@@ -313,24 +332,15 @@ static bool repeats(const scanner *c, const stretch *work) {
          redc_count_ops(c->map, REDC_OP_PREFIX) == 1;
 }
 
-// `carries` are all the prefixes', or none; this one's follow those already in `next`.
 static void split_prefix(scanner *c, const stretch *work, redc_values fields, redc_values carries,
                          redc_values *next) {
   splitter *s = c->s;
   const redc_op *prefix = work->prefix;
-  combiner k = {
-      &s->b, for_each_row(s, prefix->reducers), {0}, prefix->attributes[REDC_ATTR_REVERSE]};
-  k.identity = redc_identities(s->module, k.reducers);
+  combiner k = combiner_for(s, prefix);
   int slots = s->place.geometry.sweep_slots;
   redc_values none = {0}, *local = scan_pieces(c, &k, fields),
               *before = REDC_ARRAY(s->module->arena, redc_values, c->stripes);
-  redc_values total = scan_stripes(c, &k, local, before), start = scan_warps(c, &k, &total);
-  if (carries.count) {
-    carries = redc_slice(carries, next->count, carries.count - next->count);
-    for (int i = c->carries_twice; i >= 0; i--)
-      start = then(&k, nth(&k, carries, i), start);
-    carry_on(c, &k, carries, total, next);
-  }
+  redc_values start = before_warp(c, &k, scan_stripes(c, &k, local, before), carries, next);
   for (int i = 0; i < c->stripes; i++)
     before[i] = then(&k, start, before[i]);
   if (repeats(c, work))
@@ -346,10 +356,22 @@ static void split_prefix(scanner *c, const stretch *work, redc_values fields, re
 
 // ---- Trips ----
 
+// The block's part of the tile that find_pieces was last given.
+static redc_stage stage_for(const scanner *c) {
+  redc_builder *b = &c->s->b;
+  redc_value *piece = redc_binary(b, REDC_OP_SUB, c->pieces[0], c->s->place.lane);
+  return redc_stage_at(c->s, c->map, redc_binary_by(b, REDC_OP_MUL, piece, c->points), c->count);
+}
+
 static void prefetch_tile(scanner *c, redc_value *tile) {
   splitter *s = c->s;
   const redc_schedule *schedule = &s->place.schedule;
   find_pieces(c, tile);
+  if (schedule->staged) {
+    redc_stage stage = stage_for(c);
+    redc_prefetch_stage(&stage);
+    return;
+  }
   int step = schedule->layout == REDC_LAYOUT_ROW ? schedule->vector : 1;
   for (int i = 0; i < c->points; i += step) {
     redc_value *exists = redc_binary(&s->b, REDC_OP_AND, s->rows[0].exists, is_in_row(c, i));
@@ -376,7 +398,21 @@ static void prefetch_first(scanner *c) {
   redc_leave(&s->b);
 }
 
+static redc_values scan_staged_tile(scanner *c, redc_value *tile, redc_values carries) {
+  find_pieces(c, tile);
+  redc_stage stage = stage_for(c);
+  combiner k = combiner_for(c->s, stage.prefix);
+  redc_fill_stage(&stage);
+  prefetch_after(c, tile);
+  redc_values next = {0}, start = before_warp(c, &k, redc_total_of_run(&stage), carries, &next);
+  redc_scan_run(&stage, start.count ? start : k.identity);
+  redc_empty_stage(&stage);
+  return next;
+}
+
 static redc_values scan_tile(scanner *c, redc_value *tile, redc_values carries) {
+  if (c->s->place.schedule.staged)
+    return scan_staged_tile(c, tile, carries);
   open_tile(c, tile);
   redc_values next = {0};
   for (const redc_op *op = c->map->regions[0]->first; op;) {

@@ -5,6 +5,7 @@
 #include "support/numbers.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // What the plan assumes of a size that is known only at launch.
 enum {
@@ -17,7 +18,7 @@ enum {
 };
 // Up to this, a sweep that overlaps the next row's is a window, and vectors run across the rows.
 enum { MAX_WINDOW = 16 };
-enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
+enum { SECTOR_BYTES = 32 };
 
 static redc_op *sweep_of(const redc_op *op) {
   redc_op *outer = redc_parent_op(op);
@@ -169,7 +170,7 @@ static bool is_short(const redc_problem *problem, const redc_value *run, int byt
 static bool rows_interleave(redc_summary *summary) {
   redc_value *run = summary->along_sweep.period;
   redc_polynomial start = summary->along_sweep.start;
-  for (int i = 0; i < start.count && is_short(&summary->problem, run, LINE_BYTES); i++)
+  for (int i = 0; i < start.count && is_short(&summary->problem, run, REDC_LINE_BYTES); i++)
     if (start.terms[i].coefficient == (int64_t)run->bits &&
         redc_get(&summary->by_row, start.terms[i].atoms[0]))
       return true;
@@ -227,10 +228,9 @@ static void describe_lead(redc_module *module, redc_summary *summary, const redc
   if (by_column) {
     if (walk.period)
       problem->column_run = (int)redc_clamp(redc_range_of(facts, walk.period).high, 1, INT32_MAX);
-    problem->peelable &=
-        redc_divisor(facts, (redc_polynomial){walk.start.terms, walk.start.count, 0}) %
-            redc_widest_vector(problem) ==
-        0;
+    int64_t step = redc_divisor(facts, (redc_polynomial){walk.start.terms, walk.start.count, 0});
+    problem->peelable &= step % redc_widest_vector(problem) == 0;
+    problem->splits_lines = step % (REDC_LINE_BYTES / problem->element_bytes);
   } else {
     problem->aligned =
         limit_to_divisor(facts, problem->aligned, redc_point_count(summary->lead_sweep));
@@ -321,6 +321,47 @@ static void describe_streams(redc_module *module, redc_summary *summary, const r
   problem->stream_bytes = (int)redc_max(problem->stream_bytes, problem->element_bytes);
 }
 
+static bool is_plain_access(redc_summary *summary, const redc_op *access) {
+  redc_value *buffer = redc_operand(access, 0);
+  int vector = REDC_MAX_TILE_BYTES / redc_type_bytes(buffer->type);
+  return redc_parent_op(access) == summary->lead_sweep &&
+         redc_equals(redc_operand(access, 2), true) && buffer->type.element != REDC_BOOL &&
+         redc_alignment(&summary->facts, buffer, redc_constant_polynomial(0), vector) == vector;
+}
+
+// How far apart the lines of the lead's matrix are, if the nest scans its columns or its dense
+// rows.
+static int64_t pitch_of_lead(redc_summary *summary, const redc_op *nest) {
+  const redc_problem *problem = &summary->problem;
+  redc_polynomial offset = redc_polynomial_of(&summary->facts, redc_operand(summary->lead, 1));
+  redc_value *row = redc_indices(nest).items[0],
+             *point = redc_indices(summary->lead_sweep).items[0];
+  int64_t across = redc_coefficient(offset, row), along = redc_coefficient(offset, point);
+  if (offset.count != 2 || !across || !along || along == INT64_MIN)
+    return 0;
+  if (problem->contiguous == REDC_LAYOUT_ROW)
+    return llabs(along) == 1 && redc_equals(redc_point_count(summary->lead_sweep), across) ? across
+                                                                                           : 0;
+  bool is_fixed = redc_equals(redc_point_count(nest), problem->rows);
+  return problem->contiguous && is_fixed && across == 1 && llabs(along) >= problem->rows
+             ? llabs(along)
+             : 0;
+}
+
+// For a nest that is one prefix over a matrix, into another that lies as it does.
+static void describe_matrices(redc_summary *summary, const redc_op *nest) {
+  redc_problem *problem = &summary->problem;
+  const redc_op *load = summary->lead, *store = summary->scan_store;
+  if (!store || load->code != REDC_OP_LOAD || problem->sweeps > 1 || problem->batch_invariant ||
+      redc_count_ops(nest, REDC_OP_PREFIX) > 1 || redc_operand(load, 1) != redc_operand(store, 1) ||
+      !is_plain_access(summary, load) || !is_plain_access(summary, store) ||
+      redc_is_defined_inside(redc_point_count(summary->lead_sweep), nest))
+    return;
+  problem->pitch = pitch_of_lead(summary, nest);
+  bool share = redc_same_type(redc_operand(load, 0)->type, redc_operand(store, 0)->type);
+  problem->staged_bytes = problem->element_bytes + (share ? 0 : problem->stored_bytes);
+}
+
 static void describe_scan(redc_module *module, redc_summary *summary, const redc_op *nest) {
   redc_problem *problem = &summary->problem;
   redc_facts *facts = &summary->facts;
@@ -401,7 +442,9 @@ redc_summary redc_summarize(redc_module *module, redc_op *nest) {
     if (op->code == REDC_OP_STORE)
       summary.problem.result_bytes =
           (int)redc_max(summary.problem.result_bytes, redc_type_bytes(redc_operand(op, 0)->type));
-  if (summary.problem.scans)
+  if (summary.problem.scans) {
     describe_scan(module, &summary, nest);
+    describe_matrices(&summary, nest);
+  }
   return summary;
 }

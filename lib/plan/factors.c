@@ -9,7 +9,14 @@ enum {
   ROWS_PER_NARROW_PART = 28,
   ROWS_PER_RIDING_PART = 4,
   FEWEST_POINTS = 1 << 20, // that pay for a second launch
-  RIDING_VECTOR = 4,       // each column has accumulators, and a short row gets more threads
+  ROWS_PER_GROUP = 32,
+  COLUMNS_TO_FILL = 512, // one multiprocessor, without sharing them among blocks
+  LONG_RUN_BYTES = 1024,
+  GROUP_VECTOR = 4,
+  SMALL_RIDE_BYTES = 160 << 20,
+  RIDING_BYTES = 36 << 10, // in flight on one multiprocessor
+
+  RIDING_VECTOR = 4, // each column has accumulators, and a short row gets more threads
 };
 
 int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target) {
@@ -22,13 +29,26 @@ int64_t redc_plan_widening(const redc_problem *problem, const redc_target *targe
     return pays ? parts / 2 : 1;
   }
   // Wide enough that each group of columns has a block to itself.
-  while (parts > 1 && 2 * parts * problem->rows * problem->element_bytes <=
-                          (int64_t)target->multiprocessors * LINE_BYTES * BLOCKS_PER_SM)
+  int64_t bytes = problem->rows * problem->element_bytes,
+          full = (int64_t)target->multiprocessors * LINE_BYTES * BLOCKS_PER_SM;
+  // Blocks that share cache lines drift apart, and then each fetches them.
+  bool shares_lines = bytes > 2 * (int64_t)LINE_BYTES && bytes % LINE_BYTES &&
+                      bytes * (LINE_BYTES / REDC_MAX_TILE_BYTES) <= full;
+  while ((parts > 1 || shares_lines) && 2 * parts * bytes <= full)
     parts *= 2;
   return problem->length >= ROWS_PER_WIDE_PART * parts &&
                  problem->rows * problem->length >= FEWEST_POINTS
              ? parts
              : 1;
+}
+
+int64_t redc_plan_run_groups(const redc_problem *problem, const redc_target *target, int64_t run) {
+  int64_t runs = problem->length / run, columns = problem->rows * run;
+  if (run * problem->element_bytes >= LONG_RUN_BYTES && run > 4 * runs)
+    return 0;
+  int64_t step = GROUP_VECTOR / redc_gcd(columns, GROUP_VECTOR);
+  int64_t wanted = redc_ceil_div((int64_t)target->multiprocessors * COLUMNS_TO_FILL, columns);
+  return redc_max(redc_min(redc_round_up(wanted, step), runs / ROWS_PER_GROUP / step * step), 1);
 }
 
 // Rows are peeled only if a load would otherwise be less than a word.
@@ -66,6 +86,17 @@ static int riding_team(const redc_problem *rows, const redc_problem *columns, in
   return best;
 }
 
+// On one multiprocessor. Each has partial results, so a small input gets no more than it needs.
+static int riding_teams(const redc_problem *rows, const redc_target *target, int threads,
+                        int batch) {
+  int most = MAX_TEAM / threads;
+  if (rows->is_open || total_bytes(rows) >= SMALL_RIDE_BYTES)
+    return most;
+  int64_t needed = redc_ceil_div(RIDING_BYTES, rows->length * rows->stream_bytes * batch);
+  int64_t busy = rows->rows / ROWS_PER_RIDING_PART / target->multiprocessors;
+  return (int)redc_min(redc_max(redc_min(needed, busy), 2), most);
+}
+
 bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                     const redc_target *target, redc_schedule *schedule) {
   int vector = riding_vector(rows);
@@ -77,12 +108,13 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
   if (!threads)
     return false;
   // Rows a whole number of vectors apart have one head, so a thread's columns stay the same.
-  int per_multiprocessor = MAX_TEAM / threads, step = vector > rows->aligned ? vector : 1;
+  int step = vector > rows->aligned ? vector : 1;
+  int64_t points = (redc_ceil_div(count, threads) * vector) + (step > 1);
+  int batch = points * rows->stream_bytes <= BYTES_IN_FLIGHT ? 2 : 1;
+  int per_multiprocessor = riding_teams(rows, target, threads, batch);
   int most = target->multiprocessors * per_multiprocessor / step * step;
   if (rows->rows_bounded && rows->rows < (int64_t)ROWS_PER_RIDING_PART * most)
     return false;
-  int64_t points = (redc_ceil_div(count, threads) * vector) + (step > 1);
-  int batch = points * rows->stream_bytes <= BYTES_IN_FLIGHT ? 2 : 1;
   *schedule = (redc_schedule){.vector = vector,
                               .threads = threads,
                               .rows = 1,

@@ -31,6 +31,30 @@ redc_geometry redc_geometry_of(const redc_schedule *schedule) {
   return g;
 }
 
+int redc_staged_lines(const redc_schedule *schedule) {
+  return schedule->layout == REDC_LAYOUT_ROW ? schedule->rows : schedule->threads * schedule->run;
+}
+
+int redc_staged_pitch(const redc_problem *problem, const redc_schedule *schedule) {
+  int vector = REDC_MAX_TILE_BYTES / (int)redc_min(problem->element_bytes, problem->stored_bytes);
+  int64_t width =
+      schedule->layout == REDC_LAYOUT_ROW ? schedule->run : redc_min(schedule->rows, problem->rows);
+  return (int)(width + ((problem->pitch - width) % vector));
+}
+
+int redc_staged_unroll(int run) {
+  enum { FEWEST = 7, USUAL = 8, MOST = 12 };
+  for (int unroll = MOST; unroll >= FEWEST; unroll--)
+    if (run % unroll == 0)
+      return unroll;
+  return (int)redc_min(run, USUAL);
+}
+
+static int64_t stage_bytes(const redc_problem *problem, const redc_schedule *s) {
+  int64_t points = (int64_t)redc_staged_lines(s) * redc_staged_pitch(problem, s);
+  return (points + (2 * (int64_t)REDC_MAX_TILE_BYTES)) * problem->staged_bytes;
+}
+
 // Beside another sweep, each unrolled trip of a scan has shared memory of its own.
 static int scan_copies(const redc_problem *problem, const redc_schedule *s) {
   return problem->scans && problem->sweeps > 1 ? s->unroll : 1;
@@ -64,10 +88,14 @@ static bool lower(int wanted, int planned, int *limited) {
 bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *target,
                               const redc_schedule *wanted, const redc_schedule *planned,
                               redc_schedule *limited) {
-  if (shared_bytes(problem, planned) <= target->shared_bytes)
+  if (shared_bytes(problem, planned) +
+          (planned->staged && problem->pitch ? stage_bytes(problem, planned) : 0) <=
+      target->shared_bytes)
     return false;
   redc_geometry g = redc_geometry_of(planned);
   return lower(wanted->batch, planned->batch, &limited->batch) ||
+         (planned->staged && planned->layout == REDC_LAYOUT_COLUMN &&
+          lower(wanted->run, planned->run, &limited->run)) ||
          (scan_copies(problem, planned) > 1 &&
           lower(wanted->unroll, planned->unroll, &limited->unroll)) ||
          (g.kept_slots > 1 && lower(wanted->vector, planned->vector, &limited->vector)) ||
@@ -79,7 +107,7 @@ bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *ta
          lower(wanted->blocks, planned->blocks, &limited->blocks);
 }
 
-enum { MAX_UNROLL = 64, MAX_BLOCKS = 65536, MAX_RUN = 64, MAX_POINTS = 1024 };
+enum { MAX_UNROLL = 64, MAX_BLOCKS = 65536, MAX_POINTS = 1024 };
 
 static const char *range_fault(redc_arena *arena, const redc_schedule *s) {
   const struct {
@@ -92,7 +120,7 @@ static const char *range_fault(redc_arena *arena, const redc_schedule *s) {
               {"blocks", s->blocks, MAX_BLOCKS},
               {"cluster", s->cluster, MAX_BLOCKS},
               {"batch", s->batch, MAX_UNROLL},
-              {"run", s->run, MAX_RUN}};
+              {"run", s->run, REDC_MAX_RUN}};
   for (int i = 0; i < REDC_COUNT(keys); i++)
     if (keys[i].value < 1 || keys[i].value > keys[i].most)
       return redc_format(arena, "%s must be from 1 to %d, not %d", keys[i].key, keys[i].most,
@@ -123,6 +151,13 @@ static const char *spread_fault(redc_arena *arena, const redc_problem *problem,
   return s->batch > 1 ? "blocks that share a reduction take one row each" : NULL;
 }
 
+static bool can_be_staged(const redc_problem *problem, const redc_schedule *s) {
+  bool takes_row = s->threads * s->blocks * s->cluster == 1 && s->run == problem->pitch;
+  return problem->pitch && s->layout == problem->contiguous &&
+         s->vector * s->unroll * s->batch == 1 && !s->peel && !s->parts &&
+         (s->layout == REDC_LAYOUT_COLUMN || takes_row);
+}
+
 const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
                                 const redc_target *target, const redc_schedule *schedule) {
   const char *fault = range_fault(arena, schedule);
@@ -141,6 +176,9 @@ const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
                        schedule->rows, schedule->threads, g.block, REDC_MAX_BLOCK);
   if (schedule->parts && (schedule->layout != REDC_LAYOUT_ROW || schedule->blocks > 1))
     return "only row teams within a block or a cluster can take rows in parts";
+  if (schedule->staged && !can_be_staged(problem, schedule))
+    return "only a scan of aligned matrices can be staged, with a thread on one column or all of "
+           "one row";
   if (problem->ragged && g.kept_slots > problem->rows_alike)
     return "rows of different lengths cannot share a vector";
   if (schedule->peel && (!problem->peelable || schedule->layout != problem->contiguous))

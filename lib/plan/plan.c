@@ -50,7 +50,8 @@ static int64_t enough_blocks(const planner *p) {
 static void choose_rows(planner *p) {
   redc_schedule *s = p->schedule;
   // A block's registers are freed only when its slowest row is done, which tells on long kernels.
-  bool is_plain = p->problem.sweeps <= 1 && p->problem.fields <= 1 && !p->problem.stores;
+  bool only_reads = p->problem.sweeps <= 1 && !p->problem.stores;
+  bool is_plain = only_reads && p->problem.fields <= 1;
   int64_t block = !is_plain                       ? SMALL_BLOCK / 2
                   : s->threads >= SMALL_BLOCK / 2 ? MAX_TEAM
                                                   : SMALL_BLOCK;
@@ -60,7 +61,8 @@ static void choose_rows(planner *p) {
   int64_t in_a_warp =
       s->layout == REDC_LAYOUT_COLUMN ? REDC_WARP_SIZE : REDC_WARP_SIZE / s->threads;
   // Starting its blocks is much of a brief launch.
-  int64_t enough = is_plain && is_brief(p) ? nearly(p->target->multiprocessors) : enough_blocks(p);
+  int64_t enough =
+      only_reads && is_brief(p) ? nearly(p->target->multiprocessors) : enough_blocks(p);
   while (rows > redc_max(in_a_warp, 1) && grid_for(p, rows) < enough)
     rows /= 2;
   choose(&s->rows, rows);
@@ -112,9 +114,11 @@ static void choose_occupancy(planner *p) {
   // An open count of blocks may not be one wave, and more of them should then fit.
   bool may_queue = p->problem.is_open && has_large_state(p) && s->layout == REDC_LAYOUT_COLUMN;
   bool loops = s->serial > 1 && (holds_much || p->problem.fields > 1) && !may_queue;
-  int64_t threads = threads_to_fill(p) / p->target->multiprocessors / (s->parts ? 2 : 1);
+  int64_t threads = threads_to_fill(p) / p->target->multiprocessors;
+  // A brief launch is one round of loads, so they must all be in flight at once.
+  bool is_one_round = holds_much && is_brief(p) && !p->problem.scans;
   bool is_large_block = redc_geometry_of(s).block >= SMALL_BLOCK && points >= UNPACKED_VALUES;
-  if (loops || s->parts || (s->resident && (holds_much || is_large_block)))
+  if (loops || is_one_round || (s->resident && (holds_much || is_large_block)))
     choose(&s->occupancy, redc_clamp(threads / redc_geometry_of(s).block, 1, MAX_RESIDENT_BLOCKS));
 }
 
@@ -162,7 +166,7 @@ static planner planner_for(const redc_problem *problem, const redc_target *targe
     return p;
   // Nothing may tell the rules how many rows there are, or how they are aligned.
   p.problem.rows = p.problem.most_rows = MANY_ROWS;
-  p.problem.rows_bounded = false;
+  p.problem.rows_bounded = p.problem.splits_lines = false;
   p.problem.is_open = problem->length_varies;
   if (problem->contiguous == REDC_LAYOUT_COLUMN)
     p.problem.aligned = redc_widest_vector(problem);
@@ -186,6 +190,8 @@ static void apply_rules(const redc_problem *problem, const redc_target *target,
   if (problem->scans && problem->sweeps == 1 && !redc_packs_rows(&p)) {
     const char *reason = redc_plan_scan(&p.problem, target, schedule);
     because(&p, "%s", reason ? reason : "a team scans its row a tile at a time, with a carry");
+    if (schedule->staged)
+      because(&p, "threads would load too little each, so tiles pass through shared memory");
   } else {
     redc_choose_layout(&p);
     if (schedule->layout == REDC_LAYOUT_COLUMN || schedule->strided)

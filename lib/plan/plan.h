@@ -33,14 +33,19 @@ typedef struct {
   int interleaved_run;         // 0, or rows take turns in memory, this many elements each
   int result_bytes;            // of the widest element that is stored once for a row
   int column_run;              // 0, or only so many columns are adjacent in memory
+  bool splits_lines;           // the columns at one point start anywhere in a cache line
   int stored_bytes;            // of the widest element that a scan stores
-  bool shiftable;              // starting a scan early would align its stores
-  bool dense_rows;             // rows of one fixed length follow each other from an aligned address
+  int64_t pitch;    // 0, or a scan reads and writes matrices whose lines are so far apart
+  int staged_bytes; // then, what one point takes of shared memory
+  bool shiftable;   // starting a scan early would align its stores
+  bool dense_rows;  // rows of one fixed length follow each other from an aligned address
 } redc_problem;
 
 static inline int redc_widest_vector(const redc_problem *problem) {
   return REDC_MAX_TILE_BYTES / problem->element_bytes;
 }
+
+enum { REDC_MAX_RUN = 256 };
 
 // 0 leaves a field to the plan. docs/architecture.md draws how they nest.
 typedef struct {
@@ -54,11 +59,12 @@ typedef struct {
   int run;   // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
   int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
   int ahead; // how far a team prefetches: in tiles of a scan, steps of `parts`, or else rows
-  int resident;            // a redc_residence
-  int stash;               // bytes of the row that each thread keeps in shared memory
-  int occupancy;           // blocks that must fit on one multiprocessor
-  int stream;              // 1 if streams bypass the first-level cache
-  int evict;               // 1 if wide stores do
+  int resident;  // a redc_residence
+  int stash;     // bytes of the row that each thread keeps in shared memory
+  int staged;    // 1 if the tiles of a scan pass through shared memory: see passes/stage.h
+  int occupancy; // blocks that must fit on one multiprocessor
+  int stream;    // 1 if streams bypass the first-level cache
+  int evict;     // 1 if wide stores do
   int serial, utilization; // what follows from the rest: see ir.h
 } redc_schedule;
 
@@ -76,6 +82,13 @@ typedef struct {
 } redc_geometry;
 
 redc_geometry redc_geometry_of(const redc_schedule *schedule);
+
+// A staged tile has so many lines in shared memory, so far apart that each keeps its alignment.
+int redc_staged_lines(const redc_schedule *schedule);
+int redc_staged_pitch(const redc_problem *problem, const redc_schedule *schedule);
+
+// How many points of such a run a thread takes at once: if it can, a number that leaves none over.
+int redc_staged_unroll(int run);
 
 // Why split could not follow this complete schedule, or null.
 const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
@@ -105,6 +118,10 @@ bool redc_plan_separates_sweeps(const redc_problem *problem, const redc_target *
 // Into how many interleaved parts to cut the rows of a dense matrix of `columns` columns, which
 // then make one wider matrix; 1 to leave it.
 int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target);
+
+// For rows that take turns in memory, `run` points each: into how many interleaved groups to cut
+// their runs, which then make one matrix. 0 to reduce each run as a row instead.
+int64_t redc_plan_run_groups(const redc_problem *problem, const redc_target *target, int64_t run);
 
 // Fills in a row nest's schedule so that a nest which reduces the same data down its columns can
 // ride with it, or says that it should not.

@@ -25,8 +25,9 @@ enum {
   MAX_PACKED_BYTES = 48, // of rows, for one thread
   WARP_ROW_BYTES = 384,  // a shorter row gets part of a warp
   WORD_BYTES = 4,
+  SECTOR_BYTES = 32,
 
-  LINE_BYTES = 128,
+  LINE_BYTES = REDC_LINE_BYTES,
   MANY_ROWS = 1 << 16, // what a batch-invariant plan assumes
 };
 
@@ -55,6 +56,10 @@ static inline void choose(int *field, int64_t value) {
 
 static inline int64_t row_bytes(const redc_problem *problem) {
   return problem->length * problem->element_bytes;
+}
+
+static inline double total_bytes(const redc_problem *problem) {
+  return (double)problem->rows * (double)problem->length * problem->stream_bytes;
 }
 
 static inline bool has_large_state(const planner *p) {
@@ -106,8 +111,7 @@ static inline int64_t nearly(int64_t count) {
 
 // One round of loads covers it, so what counts is how soon its results are combined.
 static inline bool is_brief(const planner *p) {
-  return (double)p->problem.rows * (double)p->problem.length * p->problem.stream_bytes <=
-         (double)p->target->multiprocessors * SATURATING_BYTES;
+  return total_bytes(&p->problem) <= (double)p->target->multiprocessors * SATURATING_BYTES;
 }
 
 // Of one row, in trips of one thread.
@@ -135,18 +139,26 @@ static inline int values_in_piece(const planner *p) {
          (p->problem.stream_bytes / p->problem.element_bytes);
 }
 
+// Beside a peeled row, what all rows share is loaded singly. If the elements are narrow, that takes
+// half the registers.
 static inline int max_resident_trips(const planner *p) {
-  return (int)redc_clamp((RESIDENT_BYTES + p->schedule->stash) /
-                             (p->schedule->vector * p->schedule->run * p->problem.stream_bytes),
-                         1, UNPACKED_VALUES);
+  const redc_problem *problem = &p->problem;
+  const redc_schedule *s = p->schedule;
+  bool is_crowded =
+      s->peel && problem->shared_bytes && problem->element_bytes < WORD_BYTES && !s->parts;
+  int bytes = (RESIDENT_BYTES / (is_crowded ? 2 : 1)) + s->stash;
+  return (int)redc_clamp(bytes / (s->vector * s->run * problem->stream_bytes), 1, UNPACKED_VALUES);
 }
 
 // vectors.c
 bool redc_packs_rows(const planner *p);
 void redc_choose_layout(planner *p);
 
+// stages.c. If a scan is to be staged, chooses its tile and returns true.
+bool redc_plan_stage(const redc_problem *problem, const redc_target *target, redc_schedule *s);
+
 // teams.c
-int redc_fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most);
+
 void redc_choose_row_team(planner *p);
 void redc_choose_column_team(planner *p);
 

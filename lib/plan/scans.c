@@ -9,15 +9,16 @@ enum {
   VAST_TILES = 8192,
   MAX_BLOCKS = 65536,
   BUSY_THREADS = 512, // on one multiprocessor, if each holds that much
-  // Unaligned rows that are shorter go without vectors, by the width of their elements.
-  MIN_NARROW_LENGTH = 128,
+  // Unaligned rows that are shorter go without whole vectors, by the width of their elements.
+  MIN_NARROW_LENGTH = 1000,
   MIN_WIDE_LENGTH = 8193,
+  MIN_WORDS_LENGTH = 192, // and narrow ones that are shorter still, without words
   MAX_COLUMN_STRIPES = 8,
   MAX_OPEN_RUN = 12,
   MANY_COLUMNS = 1024,
   FEWEST_LANES = 8,
   AHEAD_BYTES = 64 << 10, // for each multiprocessor
-  SECTOR_BYTES = 32,
+
   UNALIGNED_STRIP = 128, // columns
 };
 
@@ -49,6 +50,22 @@ static int64_t columns_in_a_vector(const redc_problem *problem) {
   return redc_power_of_two_down(redc_max(REDC_MAX_TILE_BYTES / problem->state_bytes, 1));
 }
 
+// The threads at an unaligned row's ends take all their elements singly. So a shorter row gets
+// less, unless it nearly fills one stripe of vectors.
+static int vector_along_row(const redc_problem *problem) {
+  int bytes = widest_element(problem), widest = REDC_MAX_TILE_BYTES / bytes;
+  int aligned = (int)redc_min(problem->aligned, widest);
+  if (bytes >= WORD_BYTES)
+    return problem->length >= MIN_WIDE_LENGTH ? widest : aligned;
+  int64_t pieces = redc_ceil_div(problem->length + widest - 1, widest),
+          lanes = redc_power_of_two_up(pieces);
+  bool is_one_stripe = lanes >= 2 * (int64_t)FEWEST_LANES && lanes <= REDC_WARP_SIZE &&
+                       4 * pieces > 3 * lanes && !problem->length_varies;
+  if (problem->length >= MIN_NARROW_LENGTH || (is_one_stripe && aligned * bytes <= WORD_BYTES))
+    return widest;
+  return problem->length < MIN_WORDS_LENGTH ? aligned : (int)redc_max(aligned, WORD_BYTES / bytes);
+}
+
 static void choose_vector(scan_planner *p) {
   const redc_problem *problem = p->problem;
   redc_schedule *s = p->schedule;
@@ -58,8 +75,8 @@ static void choose_vector(scan_planner *p) {
   bool along_row = s->layout == REDC_LAYOUT_ROW;
   if (!along_row)
     widest = (int)redc_min(widest, columns_in_a_vector(problem));
-  bool is_long = along_row && problem->length >= (bytes < 4 ? MIN_NARROW_LENGTH : MIN_WIDE_LENGTH);
-  choose(&s->vector, is_long && problem->contiguous ? widest : redc_min(problem->aligned, widest));
+  choose(&s->vector, along_row && problem->contiguous ? vector_along_row(problem)
+                                                      : redc_min(problem->aligned, widest));
   p->teams = redc_ceil_div(problem->rows, along_row ? 1 : s->vector);
 }
 
@@ -141,6 +158,8 @@ static int64_t strip_width(const scan_planner *p, bool shares_sectors) {
       redc_clamp(LINE_BYTES / (p->schedule->vector * problem->element_bytes), 1, REDC_WARP_SIZE);
   if (shares_sectors)
     return problem->aligned == 1 ? UNALIGNED_STRIP : UNALIGNED_STRIP / 2;
+  if (problem->splits_lines && !problem->is_open && line < REDC_WARP_SIZE / 2)
+    return 2 * line;
   bool is_narrow = widest_element(problem) < 4 && !problem->is_open && p->teams >= 4 * line &&
                    p->teams * REDC_WARP_SIZE < 4 * busy_threads(p);
   return is_narrow ? line / 2 : line;
@@ -178,7 +197,10 @@ static const char *choose_spread(scan_planner *p) {
   int64_t tiles = redc_ceil_div(p->pieces, s->threads * p->stripes);
   int64_t across = s->layout == REDC_LAYOUT_COLUMN ? redc_max(s->rows, 1) : 1;
   // A tall team of columns spends much of each trip combining, so more of them are needed.
-  int64_t needed = (across > 1 && s->threads > FEWEST_LANES ? 2 : 1) * busy_threads(p);
+  int64_t needed = (across > 1 && s->threads >= FEWEST_LANES ? 2 : 1) * busy_threads(p);
+  // Narrow rows are bound by arithmetic, so a few more than a wave of them would lag.
+  if (across == 1 && widest_element(p->problem) < 4)
+    needed += needed / 2;
   bool is_idle = redc_round_up(p->teams, across) * s->threads < needed;
   if (s->blocks || s->cluster || !is_idle || tiles <= 2)
     return NULL;
@@ -210,21 +232,26 @@ static void choose_occupancy(scan_planner *p) {
   bool widens = p->problem->stream_bytes < p->problem->state_bytes && p->problem->state_bytes <= 8;
   if (widens && s->blocks > 1 && s->layout == REDC_LAYOUT_ROW && s->threads == TEAM && !s->rows)
     choose(&s->occupancy, 2 * BUSY_THREADS / TEAM);
-  bool is_open_column =
-      s->layout == REDC_LAYOUT_COLUMN && p->problem->is_open && p->problem->state_bytes <= 4;
-  if (is_open_column && s->blocks > 1 && s->threads * s->rows == TEAM)
+  bool is_light_column = s->layout == REDC_LAYOUT_COLUMN && p->problem->state_bytes <= 4;
+  if (is_light_column && s->blocks > 1 && s->threads * s->rows == TEAM)
     choose(&s->occupancy, 2 * BUSY_THREADS / TEAM);
 }
 
 const char *redc_plan_scan(const redc_problem *problem, const redc_target *target,
                            redc_schedule *schedule) {
   scan_planner p = {.problem = problem, .target = target, .schedule = schedule};
-  choose_vector(&p);
-  choose_pieces(&p);
-  if (schedule->layout == REDC_LAYOUT_COLUMN)
-    choose_column_team(&p);
-  else
-    choose_row_team(&p);
+  if (redc_plan_stage(problem, target, schedule)) {
+    p.teams = problem->rows;
+    p.pieces = redc_ceil_div(problem->length, schedule->run);
+    p.stripes = 1;
+  } else {
+    choose_vector(&p);
+    choose_pieces(&p);
+    if (schedule->layout == REDC_LAYOUT_COLUMN)
+      choose_column_team(&p);
+    else
+      choose_row_team(&p);
+  }
   const char *reason = choose_spread(&p);
   choose(&schedule->blocks, 1);
   choose(&schedule->cluster, 1);

@@ -9,6 +9,10 @@ enum {
   LANE_BYTES = 24,
   PEELED_LANE_BYTES = 15,
   FEW_LANES = 4,
+  MIN_SHARE_BYTES = 16 << 10, // that pay for one more block to combine
+  SPAN_BYTES = 128 << 10,
+  MIN_SPANS = 16,  // in a row
+  MIN_WAVES = 5,   // of spans, at one to a multiprocessor
   ROUNDS_EACH = 8, // rows for each member of a team that takes rounds of odd rows
 };
 
@@ -20,7 +24,7 @@ static int64_t threads_to_keep(const planner *p, int64_t per_block) {
 }
 
 // A team near the wanted size whose last trip leaves few lanes idle.
-int redc_fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) {
+static int fit_team(int64_t count, int64_t wanted, int64_t least, int64_t most) {
   int best = (int)most;
   double best_cost = INFINITY;
   for (int team = 1; team <= most; team += team < REDC_WARP_SIZE ? team : REDC_WARP_SIZE) {
@@ -60,6 +64,8 @@ static void choose_spread(planner *p, int64_t groups, int64_t block) {
   int64_t enough = redc_ceil_div(nearly(wanted), groups),
           fitting = threads_to_fill(p) / block / groups;
   int64_t room = redc_max(wanted / groups, redc_min(enough, fitting));
+  double group_bytes = total_bytes(&p->problem) / (double)groups;
+  useful = (int64_t)fmin((double)useful, group_bytes / MIN_SHARE_BYTES);
   int64_t blocks = redc_clamp(redc_min(room, useful), 1, MAX_PARTIALS);
   int64_t cluster = redc_min(blocks, PORTABLE_CLUSTER);
   // A cluster combines sooner than the grid. That is worth half the blocks if the launch is brief.
@@ -145,9 +151,30 @@ static int64_t largest_team(const planner *p) {
   return is_one_wave || is_costly ? SMALL_BLOCK : MAX_TEAM;
 }
 
+// Multiprocessors differ in speed, and in one long wave the others wait for the slowest. So a vast,
+// cheap reduction has a block for each span of it, and the GPU deals those out.
+static void choose_many_waves(planner *p) {
+  const redc_problem *problem = &p->problem;
+  redc_schedule *s = p->schedule;
+  int64_t all = p->target->multiprocessors;
+  bool is_free = !s->threads && !s->rows && !s->blocks && !s->cluster && !problem->is_open;
+  bool is_cheap =
+      problem->fields == 1 && may_use_blocks(problem) && !problem->ordered && !problem->ragged;
+  bool is_vast = problem->rows <= all && row_bytes(problem) >= (int64_t)MIN_SPANS * SPAN_BYTES &&
+                 total_bytes(problem) >= (double)(all * MIN_WAVES * SPAN_BYTES);
+  if (!is_free || !is_cheap || !is_vast)
+    return;
+  int64_t spans = problem->length * problem->stream_bytes / SPAN_BYTES;
+  s->threads = spans > MAX_PARTIALS ? REDC_MAX_BLOCK : MAX_TEAM;
+  s->blocks = (int)redc_min(spans, MAX_PARTIALS);
+  choose(&s->unroll, looping_depth(p));
+  because(p, "the rows are vast, so %d blocks share each, in several waves", s->blocks);
+}
+
 void redc_choose_row_team(planner *p) {
   redc_schedule *s = p->schedule;
   choose_stash(p);
+  choose_many_waves(p);
   int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->rows), wanted = wanted_threads(p);
   int64_t keepers = threads_to_keep(p, most);
   // Small blocks mix on a multiprocessor, so that some load while others compute.
@@ -167,9 +194,8 @@ void redc_choose_row_team(planner *p) {
   int64_t limit = largest_team(p);
   most = redc_max(redc_min(most, least > limit ? redc_power_of_two_up(least) : limit), 1);
   choose(&s->threads,
-         redc_fit_team(count,
-                       redc_clamp(redc_ceil_div(wanted, spread), redc_min(least, most), most),
-                       least, most));
+         fit_team(count, redc_clamp(redc_ceil_div(wanted, spread), redc_min(least, most), most),
+                  least, most));
   choose_spread(p, teams(p), redc_max(s->threads, REDC_WARP_SIZE));
 }
 
@@ -184,8 +210,7 @@ static int64_t teams_across(const planner *p) {
     return line;
   int64_t all = redc_power_of_two_up(redc_ceil_div(problem->most_rows, s->strided ? 1 : s->vector));
   bool is_plain = !s->strided && !problem->is_open && !problem->rereads;
-  if (is_plain && all > REDC_WARP_SIZE * FEW_GROUPS &&
-      problem->rows * problem->element_bytes % LINE_BYTES)
+  if (is_plain && all > REDC_WARP_SIZE * FEW_GROUPS && problem->splits_lines)
     return REDC_WARP_SIZE;
   return redc_min(all, is_plain && all == 2 * line ? REDC_WARP_SIZE : line);
 }

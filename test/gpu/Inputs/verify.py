@@ -33,6 +33,7 @@ MATRIX = [
     "large",
     "open_sizes",
     "scan_matrix",
+    "staged",
     "ragged",
 ]
 CASES = sorted(path.stem for path in (TESTS / "cases").glob("*.py"))
@@ -127,6 +128,7 @@ def case_jobs(group):
 
 def sanitizer_jobs(tool):
     groups = ["teams", "grids", "clusters", "examples", "shapes", "widths", "scan_matrix"]
+    groups += ["staged", "ragged"]
     chance = random.Random(f"{tool} {OPTIONS.seed}")
     for group in groups:
         jobs = list(matrix_jobs(group))

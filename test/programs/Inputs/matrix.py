@@ -13,6 +13,7 @@ EXAMPLES = HERE.parents[2] / "examples"
 FOLDER = Path(sys.argv[1])
 ORDERED = HERE / "ordered.red"
 SCANS = HERE / "scans.red"
+STAGED = HERE / "staged.red"
 
 INTEGERS = ["bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"]
 ORDERS = ["forward", "reverse", "shuffled"]
@@ -183,6 +184,24 @@ def scan_matrix():
     long_scans()
 
 
+def staged():
+    """Tiles in shared memory: of whole lines and in strips, with ends at every alignment."""
+    columns = [
+        (3, 9001, ""),
+        (45, 1100, ""),
+        (64, 700, ""),
+        (523, 130, ""),
+        (5, 801, "threads=3,blocks=1"),
+        (77, 300, "rows=24,threads=5,blocks=2"),
+        (21, 999, "rows=3,cluster=2"),
+    ]
+    for number, kernel in enumerate(re.findall(r"kernel (\w+)", STAGED.read_text())):
+        order = f"--block-order {ORDERS[number % 3]}"
+        for rows, length, schedule in [(44_001, 7, "")] if "along" in kernel else columns:
+            options = [f"--schedule {schedule}"] * bool(schedule)
+            line(STAGED, {"M": rows, "N": length}, *options, order, kernel=kernel)
+
+
 SHAPES = [(7, 256), (8, 3), (33, 197), (2, 2048), (0, 2), (3, 0), (1, 1), (70, 24)]
 
 
@@ -270,6 +289,9 @@ def large():
         ("col_sum", {"M": 2051, "N": 515}, "bf16"),
         ("col_sum", {"M": 400_001, "N": 3}, "f32"),
         ("channel_stats", {"B": 32, "C": 670, "S": 49}, "f16"),
+        ("channel_stats", {"B": 1031, "C": 21, "S": 49}, "bf16"),
+        ("channel_stats", {"B": 9, "C": 127, "S": 935}, "f16"),
+        ("col_sum", {"M": 7201, "N": 148}, "f32"),
         ("softmax", {"M": 2, "N": 70_001}, "bf16"),
         ("softmax", {"M": 1, "N": 600_000}, "f32"),
         ("clip_gradient", {"N": 600_000}, "f32"),
@@ -288,7 +310,7 @@ def ragged():
     programs += [(EXAMPLES / f"{name}.red", None) for name in ["segment_sum", "csr_spmv"]]
     for number, (path, kernel) in enumerate(programs):
         order = f"--block-order {['forward', 'reverse', 'shuffled'][number % 3]}"
-        for length, rows in [(35_001, 2), (6000, 50)]:
+        for length, rows in [(35_001, 2), (6000, 50), (3000, 500)]:
             sizes = {"N": length, "S": rows, "M": rows, "K": 99}
             line(path, sizes, order, f"--offset {number % 2}", kernel=kernel)
     for element, width in [("f32", 12), ("bf16", 16), ("f32", 5)]:

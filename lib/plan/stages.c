@@ -1,0 +1,149 @@
+// The rules for a scan whose tiles pass through shared memory. That pays where threads which
+// each load their own elements would move only a few bytes at a time, or parts of cache lines.
+#include "plan/planner.h"
+
+enum {
+  FEWEST_LINES = 64,
+  FEW_COLUMNS = 16,
+  TILE_BYTES = 16 << 10,   // of rows
+  WHOLE_LINE_BYTES = 1024, // up to which a block takes all the columns
+  MANY_COLUMNS = 2048,
+  UNALIGNED_STRIP = 256, // columns; two blocks write the sectors at each end
+  TALL_BYTES = 64 << 20, // from where taller tiles, with fewer totals to post, beat more of them
+};
+
+// ---- Down columns ----
+
+static bool has_whole_lines(const redc_problem *problem) {
+  return problem->pitch * problem->element_bytes % LINE_BYTES == 0;
+}
+
+static bool is_tall(const redc_problem *problem) {
+  return total_bytes(problem) > TALL_BYTES && problem->length > problem->rows / 4;
+}
+
+static bool is_worth_staging_columns(const redc_problem *problem) {
+  int64_t bytes = problem->pitch * problem->element_bytes;
+  if (problem->length < FEWEST_LINES || problem->state_bytes > MAX_SMALL_STATE / 2)
+    return false;
+  if (problem->element_bytes >= WORD_BYTES)
+    return bytes < LINE_BYTES || (bytes % SECTOR_BYTES && bytes <= WHOLE_LINE_BYTES);
+  return has_whole_lines(problem)
+             ? problem->rows <= MANY_COLUMNS
+             : bytes % WORD_BYTES || bytes <= WHOLE_LINE_BYTES || is_tall(problem);
+}
+
+static int64_t strip_width(const redc_problem *problem) {
+  if (has_whole_lines(problem))
+    return redc_min(problem->rows, LINE_BYTES / problem->element_bytes);
+  if (problem->rows <= WHOLE_LINE_BYTES / redc_max(problem->element_bytes, 2))
+    return problem->rows;
+  return problem->rows < MANY_COLUMNS / 2 ? UNALIGNED_STRIP / 2 : UNALIGNED_STRIP;
+}
+
+typedef struct {
+  int block, resident; // threads, in a block and on a multiprocessor
+  int bytes;           // of the tile, for each
+} tile_shape;
+
+// A tile has one total to post for each column, so more columns need more bytes. With less to post,
+// more threads do better, since they hide each other's chains of additions.
+static tile_shape shape_for(const redc_problem *problem, int columns) {
+  if (columns <= FEW_COLUMNS && problem->state_bytes == WORD_BYTES)
+    return (tile_shape){SMALL_BLOCK, 2 * FILLING_THREADS, RESIDENT_BYTES / 2};
+  if (columns <= REDC_WARP_SIZE || has_whole_lines(problem) || problem->state_bytes > WORD_BYTES)
+    return (tile_shape){SMALL_BLOCK, FILLING_THREADS, RESIDENT_BYTES};
+  bool is_narrow = problem->rows <= UNALIGNED_STRIP / 2;
+  if (is_narrow || (problem->rows <= UNALIGNED_STRIP && !is_tall(problem))) {
+    bool is_light = is_narrow && problem->element_bytes < WORD_BYTES && !is_tall(problem);
+    return (tile_shape){MAX_TEAM, 3 * FILLING_THREADS / 2, RESIDENT_BYTES * (is_light ? 2 : 3) / 4};
+  }
+  if (is_tall(problem) && columns <= UNALIGNED_STRIP)
+    return (tile_shape){2 * (int)redc_round_up(columns, REDC_WARP_SIZE), FILLING_THREADS,
+                        RESIDENT_BYTES * 5 / 4};
+  return (tile_shape){SMALL_BLOCK, FILLING_THREADS, RESIDENT_BYTES};
+}
+
+// The most threads of a warp that want different words of one bank of shared memory.
+static int bank_conflicts(const redc_problem *problem, const redc_schedule *s, int64_t run) {
+  int stride = redc_geometry_of(s).stride, wanted[REDC_WARP_SIZE] = {0}, most = 1;
+  int64_t apart = run * redc_staged_pitch(problem, s), last_word = -1;
+  for (int lane = 0; s->threads > 1 && lane < REDC_WARP_SIZE; lane++) {
+    int64_t element = (lane / stride * apart) + (lane % stride);
+    int64_t word = element * problem->element_bytes / WORD_BYTES;
+    if (lane % stride < s->rows && word != last_word)
+      most = (int)redc_max(most, ++wanted[word % REDC_WARP_SIZE]);
+    last_word = word;
+  }
+  return most;
+}
+
+static int cost_of_run(const redc_problem *problem, const redc_schedule *s, int64_t run) {
+  return (2 * bank_conflicts(problem, s, run)) + (run % redc_staged_unroll((int)run) != 0);
+}
+
+// As long as a thread's share of the tile allows, or somewhat shorter if that costs less.
+static int64_t run_for(const redc_problem *problem, const redc_schedule *s, int64_t tile_bytes) {
+  int64_t longest = redc_clamp(tile_bytes / problem->staged_bytes / s->rows / s->threads, 1,
+                               redc_min(redc_ceil_div(problem->length, s->threads), REDC_MAX_RUN));
+  int64_t best = longest;
+  for (int64_t run = longest - 1; 4 * run > 3 * longest && longest * s->threads < problem->length;
+       run--)
+    if (cost_of_run(problem, s, run) < cost_of_run(problem, s, best))
+      best = run;
+  return best;
+}
+
+static void choose_tile_of_columns(const redc_problem *problem, const redc_target *target,
+                                   redc_schedule *s) {
+  int64_t most = REDC_MAX_BLOCK / redc_power_of_two_up(s->threads);
+  choose(&s->rows, redc_clamp(most, 1, strip_width(problem)));
+  int64_t stride = s->rows <= REDC_WARP_SIZE ? redc_power_of_two_up(s->rows)
+                                             : redc_round_up(s->rows, REDC_WARP_SIZE);
+  tile_shape shape = shape_for(problem, s->rows);
+  choose(&s->threads, redc_power_of_two_down(shape.block / stride));
+  int64_t block = redc_round_up(stride * s->threads, REDC_WARP_SIZE);
+  choose(&s->run, run_for(problem, s, block * shape.bytes));
+  choose(&s->occupancy, redc_clamp(redc_min(shape.resident, target->resident_threads) / block, 1,
+                                   MAX_RESIDENT_BLOCKS));
+}
+
+// ---- Along rows ----
+
+static bool is_worth_staging_rows(const redc_problem *problem, const redc_target *target) {
+  return problem->element_bytes < WORD_BYTES &&
+         problem->aligned * problem->element_bytes < REDC_MAX_TILE_BYTES &&
+         problem->length * problem->staged_bytes <= 2 * (int64_t)RESIDENT_BYTES &&
+         problem->rows >= (int64_t)target->multiprocessors * SMALL_BLOCK;
+}
+
+static void choose_tile_of_rows(const redc_problem *problem, redc_schedule *s) {
+  s->threads = s->blocks = s->cluster = 1;
+  s->run = (int)problem->length;
+  int64_t bytes = problem->length * problem->staged_bytes;
+  choose(&s->rows, redc_clamp(redc_power_of_two_down(TILE_BYTES / bytes),
+                              2 * (int64_t)REDC_WARP_SIZE, MAX_TEAM));
+  choose(&s->occupancy,
+         redc_clamp(FILLING_THREADS / s->rows * RESIDENT_BYTES / redc_max(bytes, RESIDENT_BYTES), 1,
+                    MAX_RESIDENT_BLOCKS));
+}
+
+bool redc_plan_stage(const redc_problem *problem, const redc_target *target, redc_schedule *s) {
+  bool along_rows = problem->contiguous == REDC_LAYOUT_ROW;
+  bool is_alone =
+      s->threads <= 1 && s->blocks <= 1 && s->cluster <= 1 && problem->length <= REDC_MAX_RUN;
+  bool is_possible = problem->pitch && s->vector <= 1 && s->unroll <= 1 && s->batch <= 1 &&
+                     (!s->layout || s->layout == problem->contiguous) && (is_alone || !along_rows);
+  if (is_possible)
+    choose(&s->staged,
+           along_rows ? is_worth_staging_rows(problem, target) : is_worth_staging_columns(problem));
+  if (!s->staged || !is_possible)
+    return false;
+  s->layout = problem->contiguous;
+  s->vector = s->unroll = s->batch = 1;
+  if (along_rows)
+    choose_tile_of_rows(problem, s);
+  else
+    choose_tile_of_columns(problem, target, s);
+  return true;
+}
