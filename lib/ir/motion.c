@@ -1,6 +1,6 @@
 #include "ir/motion.h"
 
-enum { MAX_HOIST_DEPTH = 200 };
+enum { MAX_HOIST_DEPTH = 200, MAX_OFFSET_DEPTH = 12 };
 
 bool redc_synchronises(const redc_op *op) {
   switch (op->code) {
@@ -88,6 +88,27 @@ redc_value *redc_recompute(redc_builder *b, redc_table *mapping, const redc_op *
   while (ops.count)
     redc_clone_op(b, mapping, ops.items[--ops.count]);
   return redc_mapped(mapping, value);
+}
+
+// Whether a value comes from indices and what stands outside the scope alone.
+static bool is_known_early(const redc_op *scope, const redc_value *value, int depth) {
+  if (!redc_is_defined_inside(value, scope) || !value->op)
+    return true;
+  bool is_known = depth > 0 && redc_has(value->op, REDC_TRAIT_PURE);
+  for (int i = 0; is_known && i < value->op->operands.count; i++)
+    is_known = is_known_early(scope, redc_operand(value->op, i), depth - 1);
+  return is_known;
+}
+
+redc_op *redc_prefetch_like(redc_builder *b, redc_table *mapping, const redc_op *scope,
+                            const redc_op *load, redc_value *mask) {
+  if (!is_known_early(scope, redc_operand(load, 1), MAX_OFFSET_DEPTH) ||
+      !is_known_early(scope, redc_operand(load, 2), MAX_OFFSET_DEPTH))
+    return NULL;
+  redc_value *offset = redc_recompute(b, mapping, scope, redc_operand(load, 1));
+  mask =
+      redc_binary(b, REDC_OP_AND, redc_recompute(b, mapping, scope, redc_operand(load, 2)), mask);
+  return redc_build_op(b, REDC_OP_PREFETCH, REDC_VALUES(redc_operand(load, 0), offset, mask));
 }
 
 redc_hoister redc_hoister_at(redc_module *module, redc_op *first, const redc_op *end) {

@@ -42,6 +42,10 @@ void redc_add_loaded(redc_table *values, const redc_op *scope);
 redc_value *redc_recompute(redc_builder *b, redc_table *mapping, const redc_op *scope,
                            redc_value *value);
 
+// Prefetches what a load of `scope` would read under the mapping. Null if that depends on memory.
+redc_op *redc_prefetch_like(redc_builder *b, redc_table *mapping, const redc_op *scope,
+                            const redc_op *load, redc_value *mask);
+
 // Moves ops of one region up to a cursor in it, with the arithmetic that they need.
 typedef struct {
   redc_builder cursor;

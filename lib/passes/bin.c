@@ -329,37 +329,55 @@ static void take_listed_entries(binner *n, const used_bin *used, redc_value *beg
   redc_leave(&n->b);
 }
 
-// Nothing can be loaded until a row is measured, so a block asks the cache for what a later one
-// will measure first.
+// ---- Prefetches: nothing can be loaded until a row is measured ----
+
+// What a later block will measure first.
 static void prefetch_bounds(binner *n, shares s, redc_value *entry, redc_value *takes_one) {
   redc_builder *b = &n->b;
-  redc_table mapping = redc_table_in(n->module);
   const redc_op *load = n->nest->regions[0]->first;
-  while (load != n->bin && redc_has(load, REDC_TRAIT_PURE))
+  while (load != n->bin && load->code != REDC_OP_LOAD)
     load = load->next;
-  if (load->code != REDC_OP_LOAD || !n->plan.ahead)
+  if (load == n->bin || !n->plan.ahead)
     return;
   entry = redc_multiply_add(b, s.run, redc_index(b, n->plan.ahead), entry);
   redc_value *block = redc_binary_by(b, REDC_OP_ADD, redc_block_number(b), n->plan.ahead);
   redc_value *exists =
       redc_binary(b, REDC_OP_AND, takes_one, redc_binary(b, REDC_OP_LT, block, s.grid));
   exists = redc_binary(b, REDC_OP_AND, exists, redc_binary(b, REDC_OP_LT, entry, s.entries));
+  redc_table mapping = redc_table_in(n->module);
   redc_set(&mapping, redc_indices(n->nest).items[0],
            redc_binary_by(b, REDC_OP_MUL, entry, n->slots));
-  redc_value *offset = redc_recompute(b, &mapping, n->nest, redc_operand(load, 1));
-  redc_value *mask = redc_recompute(b, &mapping, n->nest, redc_operand(load, 2));
-  redc_build_op(
-      b, REDC_OP_PREFETCH,
-      REDC_VALUES(redc_operand(load, 0), offset, redc_binary(b, REDC_OP_AND, exists, mask)));
+  redc_prefetch_like(b, &mapping, n->nest, load, exists);
 }
 
-static void build_launch(binner *n) {
+// The start of the array that the rows lie in, a line for each thread, while memory is still idle.
+static void prefetch_array(binner *n, const redc_op *lead) {
+  int blocks = n->bin->attributes[REDC_ATTR_AHEAD];
+  redc_value *array = blocks && lead ? redc_operand(lead, 0) : NULL;
+  if (!array || !redc_defined_by(array, REDC_OP_INPUT) || redc_extents(array).count != 1 ||
+      !redc_equals(redc_strides(array).items[0], 1))
+    return;
+  redc_builder *b = &n->b;
+  redc_value *block = redc_block_number(b);
+  redc_value *line =
+      redc_multiply_add(b, block, redc_index(b, n->plan.block), redc_thread_number(b));
+  redc_value *offset =
+      redc_binary_by(b, REDC_OP_MUL, line, REDC_LINE_BYTES / redc_type_bytes(array->type));
+  redc_value *mask = redc_binary(b, REDC_OP_LT, offset, redc_extents(array).items[0]);
+  mask = redc_binary(b, REDC_OP_AND, mask, redc_binary_by(b, REDC_OP_LT, block, blocks));
+  redc_build_op(b, REDC_OP_PREFETCH, REDC_VALUES(array, offset, mask));
+}
+
+// ---- The launch ----
+
+static void build_launch(binner *n, const redc_op *lead) {
   redc_builder *b = &n->b;
   shares s = share_out(n, b);
   n->launch = redc_build_op(b, REDC_OP_LAUNCH, REDC_VALUES(s.grid));
   n->launch->name = n->nest->name;
   n->launch->attributes[REDC_ATTR_BLOCK] = n->plan.block;
   redc_enter(b, n->launch, 0);
+  prefetch_array(n, lead);
   redc_value *thread = redc_thread_number(b);
   redc_value *entry = own_entry(b, s, thread);
   redc_value *takes_one = redc_binary(b, REDC_OP_LT, thread, s.per_block);
@@ -394,6 +412,6 @@ void redc_bin_rows(redc_pass *pass, redc_op *nest) {
   n.slots = vector ? (int)redc_gcd(redc_gcd(vector, whole), summary.problem.rows_alike) : 1;
   choose_bins(&n);
   choose_kept(&n);
-  build_launch(&n);
+  build_launch(&n, summary.problem.contiguous == REDC_LAYOUT_ROW ? summary.lead : NULL);
   redc_remove(nest);
 }

@@ -22,6 +22,7 @@ typedef struct {
   redc_value *begin, *end; // of every sweep
   int segment;             // the position of the last index that `begin` depends on
   redc_value *domain;      // a host value that no `end` is above
+  redc_value *mean;        // the length of a row, if the rows cover the domain
   redc_value *chunks;      // how many there are
   redc_op *bin;            // gives the row's length
   redc_value *start;       // `begin`, within the domain
@@ -245,6 +246,7 @@ static redc_value *enter_owner(const chunker *c, redc_builder *b, redc_table *ma
       count =
           redc_binary_by(b, REDC_OP_MUL, if_else_zero(b, inside, redc_index(b, 1)), c->plan.chunk);
       count = bin(c, b, count, redc_index(b, c->plan.chunks_per_block));
+      count->op->attributes[REDC_ATTR_AHEAD] = c->plan.warming_blocks;
       redc_set(mapping, redc_result(op),
                if_else_zero(b, redc_binary(b, REDC_OP_LT, redc_index(b, 0), count), length));
     } else if (!redc_has_effects(op)) {
@@ -368,18 +370,26 @@ static void count_chunks(chunker *c, redc_builder *host) {
       if_else_zero(host, needed, redc_binary_by(host, REDC_OP_FLOORDIV, c->domain, c->plan.chunk));
 }
 
-static void measure_rows(chunker *c, redc_op *first_sweep) {
-  redc_builder host = redc_builder_before(c->module, c->nest),
-               b = redc_builder_before(c->module, first_sweep);
+static int known_mean(const chunker *c) {
+  return redc_is_constant(c->mean) ? (int)redc_clamp((int64_t)c->mean->bits, 1, INT32_MAX) : 0;
+}
+
+static void measure_domain(chunker *c) {
+  redc_builder host = redc_builder_before(c->module, c->nest);
   redc_table mapping = redc_table_in(c->module);
   c->domain = redc_recompute(&host, &mapping, c->nest, c->domain);
   c->domain = redc_binary_by(&host, REDC_OP_MAX, c->domain, 0);
+  c->mean = redc_binary(&host, REDC_OP_FLOORDIV, c->domain, redc_operand(c->nest, c->segment));
+}
+
+static void measure_rows(chunker *c, redc_op *first_sweep) {
+  redc_builder host = redc_builder_before(c->module, c->nest),
+               b = redc_builder_before(c->module, first_sweep);
   count_chunks(c, &host);
-  redc_value *mean =
-      redc_binary(&host, REDC_OP_FLOORDIV, c->domain, redc_operand(c->nest, c->segment));
+
   redc_value *rows_per_block =
       redc_binary(&host, REDC_OP_FLOORDIV, redc_index(&host, c->plan.block_points),
-                  redc_binary_by(&host, REDC_OP_MAX, mean, 1));
+                  redc_binary_by(&host, REDC_OP_MAX, c->mean, 1));
   // Rows that get a whole block are taken one after another, so a block has fewer of those.
   redc_value *is_few = redc_binary_by(&host, REDC_OP_LE, rows_per_block, c->plan.few_rows);
   rows_per_block = redc_select(
@@ -388,8 +398,7 @@ static void measure_rows(chunker *c, redc_op *first_sweep) {
   c->start = redc_binary(&b, REDC_OP_MIN, c->begin, c->domain);
   redc_value *length = distance(&b, c->start, redc_binary_by(&b, REDC_OP_MAX, c->end, 0));
   c->bin = bin(c, &b, length, rows_per_block)->op;
-  if (redc_is_constant(mean))
-    c->bin->attributes[REDC_ATTR_MEAN] = (int32_t)redc_clamp((int64_t)mean->bits, 1, INT32_MAX);
+  c->bin->attributes[REDC_ATTR_MEAN] = known_mean(c);
 }
 
 void redc_chunk(redc_pass *pass, redc_op *nest) {
@@ -407,7 +416,8 @@ void redc_chunk(redc_pass *pass, redc_op *nest) {
     return;
   int bytes = column_bytes(&c);
   c.vector = bytes ? REDC_MAX_TILE_BYTES / bytes : 0;
-  c.plan = redc_plan_ragged(c.vector, widest_load(nest), 0, pass->target);
+  measure_domain(&c);
+  c.plan = redc_plan_ragged(c.vector, widest_load(nest), known_mean(&c), pass->target);
   measure_rows(&c, redc_first_sweep(nest));
   if (!redc_equals(c.chunks, 0))
     redc_explain(pass, nest, "rows of %d points or more are reduced ahead in chunks of %d",

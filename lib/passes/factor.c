@@ -5,8 +5,9 @@
 //   y[c] = sum(x[b, c, s] for b, s)     =>     t[c, s] = sum(x[b, c, s] for b)
 //                                              y[c] = sum(t[c, s] for s)
 //
-// The same widens a matrix of odd width: several of its rows make one row that is aligned. And it
-// lets column sums ride with a nest that reads the same matrix by rows (rider.h).
+// Long runs of s are reduced first instead. The same widens a matrix of odd width: several of its
+// rows make one row that is aligned. And it lets column sums ride with a nest that reads the same
+// matrix by rows (rider.h).
 #include "passes/nests.h"
 #include "passes/passes.h"
 #include "passes/schedule_attributes.h"
@@ -212,8 +213,11 @@ void redc_factor(redc_pass *pass, redc_op *nest) {
     return;
   if (factor_as_rider(&f, pass, &summary) || !choose_parts(&f, pass, &summary))
     return;
-  redc_explain(pass, nest,
-               "reduced in interleaved parts first, which makes aligned vectors of its columns");
+  redc_explain(
+      pass, nest,
+      f.takes_runs
+          ? "each of its runs is reduced first, as a row of its own"
+          : "reduced in interleaved parts first, which makes aligned vectors of its columns");
   redc_builder host = redc_builder_before(pass->module, nest);
   redc_value *rounds = redc_binary(&host, REDC_OP_FLOORDIV, redc_point_count(f.reduce), f.parts);
   f.is_exact = divides(&summary.facts, f.parts, redc_point_count(f.reduce));

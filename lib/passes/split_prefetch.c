@@ -3,32 +3,11 @@
 #include "passes/split.h"
 #include "support/numbers.h"
 
-enum { MAX_OFFSET_DEPTH = 12 };
-
-// Whether a value comes from indices and what stands outside the scope alone.
-static bool is_known_early(const redc_op *scope, const redc_value *value, int depth) {
-  if (!redc_is_defined_inside(value, scope) || !value->op)
-    return true;
-  bool is_known = depth > 0 && redc_has(value->op, REDC_TRAIT_PURE);
-  for (int i = 0; is_known && i < value->op->operands.count; i++)
-    is_known = is_known_early(scope, redc_operand(value->op, i), depth - 1);
-  return is_known;
-}
-
 void redc_prefetch_loads(splitter *s, const redc_op *scope, const redc_op *sweep, slot at,
                          bool of_streams) {
-  redc_builder *b = &s->b;
-  REDC_EACH_OP (op, sweep->regions[0]) {
-    if (op->code != REDC_OP_LOAD || redc_is_stream(&s->summary, op) != of_streams ||
-        !is_known_early(scope, redc_operand(op, 1), MAX_OFFSET_DEPTH) ||
-        !is_known_early(scope, redc_operand(op, 2), MAX_OFFSET_DEPTH))
-      continue;
-    redc_value *offset = redc_recompute(b, &at.values, scope, redc_operand(op, 1));
-    redc_value *mask = redc_recompute(b, &at.values, scope, redc_operand(op, 2));
-    redc_build_op(
-        b, REDC_OP_PREFETCH,
-        REDC_VALUES(redc_operand(op, 0), offset, redc_binary(b, REDC_OP_AND, mask, at.exists)));
-  }
+  REDC_EACH_OP (op, sweep->regions[0])
+    if (op->code == REDC_OP_LOAD && redc_is_stream(&s->summary, op) == of_streams)
+      redc_prefetch_like(&s->b, &at.values, scope, op, at.exists);
 }
 
 static void prefetch_pieces(splitter *s, const redc_op *sweep, redc_value *row, redc_value *mask,

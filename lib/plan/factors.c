@@ -11,12 +11,11 @@ enum {
   FEWEST_POINTS = 1 << 20, // that pay for a second launch
   ROWS_PER_GROUP = 32,
   COLUMNS_TO_FILL = 512, // one multiprocessor, without sharing them among blocks
-  LONG_RUN_BYTES = 1024,
-  GROUP_VECTOR = 4,
+  GROUP_VECTOR = 4,      // as wide as several accumulators allow
+  LONG_RUN_BYTES = 1024, // that a team can reduce as a row
   SMALL_RIDE_BYTES = 160 << 20,
   RIDING_BYTES = 36 << 10, // in flight on one multiprocessor
-
-  RIDING_VECTOR = 4, // each column has accumulators, and a short row gets more threads
+  RIDING_VECTOR = 4,       // each column has accumulators, and a short row gets more threads
 };
 
 int64_t redc_plan_widening(const redc_problem *problem, const redc_target *target) {

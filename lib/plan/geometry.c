@@ -51,6 +51,8 @@ int redc_staged_unroll(int run) {
 }
 
 static int64_t stage_bytes(const redc_problem *problem, const redc_schedule *s) {
+  if (!s->staged || !problem->pitch)
+    return 0;
   int64_t points = (int64_t)redc_staged_lines(s) * redc_staged_pitch(problem, s);
   return (points + (2 * (int64_t)REDC_MAX_TILE_BYTES)) * problem->staged_bytes;
 }
@@ -88,9 +90,7 @@ static bool lower(int wanted, int planned, int *limited) {
 bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *target,
                               const redc_schedule *wanted, const redc_schedule *planned,
                               redc_schedule *limited) {
-  if (shared_bytes(problem, planned) +
-          (planned->staged && problem->pitch ? stage_bytes(problem, planned) : 0) <=
-      target->shared_bytes)
+  if (shared_bytes(problem, planned) + stage_bytes(problem, planned) <= target->shared_bytes)
     return false;
   redc_geometry g = redc_geometry_of(planned);
   return lower(wanted->batch, planned->batch, &limited->batch) ||

@@ -158,7 +158,6 @@ void redc_choose_layout(planner *p);
 bool redc_plan_stage(const redc_problem *problem, const redc_target *target, redc_schedule *s);
 
 // teams.c
-
 void redc_choose_row_team(planner *p);
 void redc_choose_column_team(planner *p);
 

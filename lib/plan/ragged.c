@@ -1,5 +1,5 @@
-// A bin's limit is what its team covers in one trip of 128 bytes a thread, so that a row of 32-bit
-// elements waits for memory once. Past the last such limit, a whole block makes several trips.
+// A bin's limit is what its team covers in one trip of 128 bytes a thread, so that a row waits for
+// memory once. A warp may make two trips, and past that a whole block makes several.
 #include "plan/ragged.h"
 
 #include "support/numbers.h"
@@ -8,13 +8,15 @@ enum {
   BLOCK = 128,
   OCCUPANCY = 8,       // leaves a thread the registers for all its loads, so that ptxas delays none
   LIGHT_OCCUPANCY = 9, // where it needs few others
-  LIGHTEST_OCCUPANCY = 12,
+  LIGHTEST_OCCUPANCY = 12, // and most rows are tiny
   BYTES_IN_FLIGHT = 128,
   MAX_UNROLL = 8,
   MAX_POINTS = 64, // in one trip: ptxas widens them all before it adds any
   FEWEST_OWN_POINTS = 16,
   COLUMN_UNROLL = 4, // each load may need a subscript too
   BLOCKS_PER_SM = 4,
+  WARM_BYTES = 4 << 20,  // about what memory delivers while the first rows are measured
+  WARM_ROW_BYTES = 1024, // shorter rows are held up by other things
   ROW_CHUNK = 8192,
   COLUMN_CHUNK = 128,
 };
@@ -50,7 +52,6 @@ static void double_lengths(redc_ragged_plan *plan) {
   plan->block_points *= 2;
   for (int i = 0; i < plan->bin_count - 2; i++)
     plan->bins[i].limit *= 2;
-
   plan->bins[plan->bin_count - 2].limit = plan->long_row - 1;
 }
 
@@ -76,6 +77,9 @@ redc_ragged_plan redc_plan_ragged(bool in_columns, int element_bytes, int64_t me
     fit_bins(&plan, mean);
   if (!in_columns && mean <= plan.bins[0].limit)
     plan.ahead = LIGHT_OCCUPANCY * target->multiprocessors;
+  if (!in_columns && (!mean || mean >= WARM_ROW_BYTES / redc_max(element_bytes, 1)))
+    plan.warming_blocks =
+        (int)redc_min(WARM_BYTES, target->cache_megabytes << 18) / REDC_LINE_BYTES / BLOCK;
   plan.few_rows = 8;
   plan.runs = 8;
   plan.least_blocks = BLOCKS_PER_SM * target->multiprocessors;

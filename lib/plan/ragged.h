@@ -26,6 +26,7 @@ typedef struct {
   int chunk;            // points
   int long_row;         // a row of so many points uses chunks
   int chunks_per_block; // that it takes as rows
+  int warming_blocks;   // that prefetch the first elements while they search
   int probes;           // loads in flight in one step of the search for a chunk's row
   int bin_count;
   redc_bin bins[REDC_MAX_BINS]; // the first has teams of one thread

@@ -5,6 +5,7 @@
 enum {
   FEWEST_LINES = 64,
   FEW_COLUMNS = 16,
+  SHORTEST_ROW = 5,
   TILE_BYTES = 16 << 10,   // of rows
   WHOLE_LINE_BYTES = 1024, // up to which a block takes all the columns
   MANY_COLUMNS = 2048,
@@ -110,10 +111,11 @@ static void choose_tile_of_columns(const redc_problem *problem, const redc_targe
 
 // ---- Along rows ----
 
+// A shorter row leaves its thread too little to do, and an aligned one moves in vectors anyway.
 static bool is_worth_staging_rows(const redc_problem *problem, const redc_target *target) {
-  return problem->element_bytes < WORD_BYTES &&
-         problem->aligned * problem->element_bytes < REDC_MAX_TILE_BYTES &&
-         problem->length * problem->staged_bytes <= 2 * (int64_t)RESIDENT_BYTES &&
+  int most_bytes = (problem->element_bytes < WORD_BYTES ? 3 : 1) * RESIDENT_BYTES;
+  return problem->aligned < redc_widest_vector(problem) && problem->length >= SHORTEST_ROW &&
+         problem->length * problem->staged_bytes <= most_bytes &&
          problem->rows >= (int64_t)target->multiprocessors * SMALL_BLOCK;
 }
 
