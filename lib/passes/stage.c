@@ -141,8 +141,9 @@ static redc_value *add_buffer(const redc_stage *stage, const redc_op *access) {
   return buffer;
 }
 
-static void barrier(const redc_stage *stage) {
-  redc_build_op(&stage->s->b, REDC_OP_BARRIER, (redc_values){0});
+// One thread copies an element and another scans it, and either may overwrite what the other read.
+static void hand_over(const redc_stage *stage) {
+  redc_build_op(&stage->s->b, REDC_OP_BARRIER, (redc_values){0})->attributes[REDC_ATTR_GLOBAL] = 1;
 }
 
 void redc_prefetch_stage(const redc_stage *stage) {
@@ -159,10 +160,10 @@ void redc_fill_stage(redc_stage *stage) {
 }
 
 void redc_empty_stage(const redc_stage *stage) {
-  barrier(stage);
+  hand_over(stage);
   copy_tile(stage, EMPTY, stage->s->summary.scan_store, stage->to_store);
   // For the next tile, if this is in a loop.
-  barrier(stage);
+  redc_build_op(&stage->s->b, REDC_OP_BARRIER, (redc_values){0});
 }
 
 // ---- A thread's run ----
@@ -222,7 +223,7 @@ static redc_values take_run(const redc_stage *stage, redc_values state, bool sto
 }
 
 redc_values redc_total_of_run(const redc_stage *stage) {
-  barrier(stage);
+  hand_over(stage);
   return take_run(stage, redc_identities(stage->s->module, stage->prefix->reducers), false);
 }
 

@@ -29,6 +29,15 @@ kernel down_among_others(x: i16[N, M], gate: i8[N, M], w: i16[N]) -> (y: i16[N, 
   z[j, i] = gate[j, i] ^ 1
 }
 
+kernel down_over_gate(x: i16[N, M], gate: i16[N, M]) -> (y: i16[N, M] overwrites gate) {
+  y[j, i] = sum(x[k, i] for k <= j if gate[k, i] > 0)
+}
+
+kernel along_beside_overwrite(x: i16[M, N]) -> (y: i16[M, N], z: i16[M, N] overwrites x) {
+  y[i, j] = sum(x[i, k] for k <= j)
+  z[i, j] = y[i, j] ^ 1
+}
+
 kernel along(x: f16[M, N]) -> (y: f16[M, N]) {
   y[i, j] = sum(x[i, k] for k <= j)
 }
