@@ -109,7 +109,11 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
   // Rows a whole number of vectors apart have one head, so a thread's columns stay the same.
   int step = vector > rows->aligned ? vector : 1;
   int64_t points = (redc_ceil_div(count, threads) * vector) + (step > 1);
-  int batch = points * rows->stream_bytes <= BYTES_IN_FLIGHT ? 2 : 1;
+  bool has_room = points * rows->stream_bytes <= BYTES_IN_FLIGHT;
+  int64_t single = riding_teams(rows, target, threads, 2) * rows->length * rows->stream_bytes;
+  // Spare registers go to a second row if more must be in flight, and otherwise to a mask.
+  int batch = has_room && single < nearly(RIDING_BYTES) ? 2 : 1;
+  bool masks = has_room && batch == 1;
   int per_multiprocessor = riding_teams(rows, target, threads, batch);
   int most = target->multiprocessors * per_multiprocessor / step * step;
   if (rows->rows_bounded && rows->rows < (int64_t)ROWS_PER_RIDING_PART * most)
@@ -119,7 +123,7 @@ bool redc_plan_ride(const redc_problem *rows, const redc_problem *columns,
                               .rows = 1,
                               .blocks = 1,
                               .cluster = 1,
-                              .parts = dividing_parts(rows, most, step),
+                              .parts = masks ? most : dividing_parts(rows, most, step),
                               .rider = 1,
                               .batch = batch,
                               .ahead = batch,

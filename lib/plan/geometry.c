@@ -79,6 +79,11 @@ static int64_t shared_bytes(const redc_problem *problem, const redc_schedule *s)
   return ((slots * bytes) + (padding * copies)) * g.kept_slots * s->batch;
 }
 
+bool redc_fits_shared_memory(const redc_problem *problem, const redc_target *target,
+                             const redc_schedule *schedule) {
+  return shared_bytes(problem, schedule) + stage_bytes(problem, schedule) <= target->shared_bytes;
+}
+
 static bool lower(int wanted, int planned, int *limited) {
   if (wanted || planned <= 1)
     return false;
@@ -90,7 +95,7 @@ static bool lower(int wanted, int planned, int *limited) {
 bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *target,
                               const redc_schedule *wanted, const redc_schedule *planned,
                               redc_schedule *limited) {
-  if (shared_bytes(problem, planned) + stage_bytes(problem, planned) <= target->shared_bytes)
+  if (redc_fits_shared_memory(problem, target, planned))
     return false;
   redc_geometry g = redc_geometry_of(planned);
   return lower(wanted->batch, planned->batch, &limited->batch) ||

@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-enum { AHEAD_BYTES = 16 << 10 }; // for each multiprocessor
-enum { FEW_POINTS = 8 };         // for each result
+enum { AHEAD_BYTES = 16 << 10 };      // for each multiprocessor
+enum { FEW_POINTS = 8 };              // for each result
+enum { LONG_SCAN_BYTES = 128 << 20 }; // a longer row is a little faster through the cache
 
 // ---- What each thread and block does ----
 
@@ -136,10 +137,19 @@ static bool bypasses_cache(const planner *p) {
          takes_lines && s->vector * problem->element_bytes >= REDC_MAX_TILE_BYTES / 2;
 }
 
+// Blocks that wait for each other gain from it too, unless they load a narrow tile twice.
+static bool scan_bypasses_cache(const planner *p) {
+  const redc_problem *problem = &p->problem;
+  const redc_schedule *s = p->schedule;
+  return problem->sweeps == 1 && !problem->shared_bytes && s->layout == REDC_LAYOUT_ROW &&
+         s->blocks * s->cluster > 1 && problem->element_bytes >= WORD_BYTES &&
+         problem->length_bounded && problem->length <= LONG_SCAN_BYTES / problem->element_bytes;
+}
+
 // Results that are a large share of the traffic would only push each other out of the cache.
 static void choose_streams(planner *p) {
   redc_schedule *s = p->schedule;
-  bool loads = bypasses_cache(p);
+  bool loads = bypasses_cache(p) || (p->problem.scans && scan_bypasses_cache(p));
   bool stores = p->problem.scans
                     ? s->blocks > 1
                     : loads && s->layout == REDC_LAYOUT_COLUMN && p->problem.length <= FEW_POINTS &&
@@ -217,6 +227,13 @@ void redc_plan(const redc_problem *problem, const redc_target *target, redc_sche
     apply_rules(problem, target, &trial, NULL);
     trials++;
   } while (redc_limit_shared_memory(problem, target, &wanted, &trial, schedule));
+  if (trial.staged && !wanted.staged && !redc_fits_shared_memory(problem, target, &trial)) {
+    redc_problem unstaged = *problem;
+    unstaged.pitch = 0;
+    *schedule = wanted;
+    redc_plan(&unstaged, target, schedule, reasons);
+    return;
+  }
   apply_rules(problem, target, schedule, reasons);
   if (trials > 1)
     because(&(planner){.reasons = reasons},

@@ -94,6 +94,9 @@ int redc_staged_unroll(int run);
 const char *redc_schedule_fault(redc_arena *arena, const redc_problem *problem,
                                 const redc_target *target, const redc_schedule *schedule);
 
+bool redc_fits_shared_memory(const redc_problem *problem, const redc_target *target,
+                             const redc_schedule *schedule);
+
 // If `planned` may need more shared memory than there is, sets one key of `limited` lower than it
 // has it, and returns true. Keys that `wanted` has are left alone.
 bool redc_limit_shared_memory(const redc_problem *problem, const redc_target *target,

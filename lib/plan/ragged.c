@@ -110,7 +110,8 @@ redc_schedule redc_plan_bin(const redc_ragged_plan *plan, redc_bin bin, int slot
   }
   s.unroll = (int)redc_clamp(BYTES_IN_FLIGHT / (s.vector * point_bytes), 1,
                              redc_min(MAX_UNROLL, MAX_POINTS / s.vector));
+  bool has_vectors = s.peel || s.vector <= problem->aligned;
   if (has_one_load && s.vector <= 8 && problem->fields <= 2)
-    s.occupancy = plan->is_light ? LIGHTEST_OCCUPANCY : LIGHT_OCCUPANCY;
+    s.occupancy = plan->is_light && has_vectors ? LIGHTEST_OCCUPANCY : LIGHT_OCCUPANCY;
   return s;
 }
