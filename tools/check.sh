@@ -35,8 +35,9 @@ run_tests() {
 
 # All but the slowest. tools/sanitize.sh runs those too.
 run_sanitized_tests() {
-  local folders='invariants|packages|programs'
-  local tests='every_shape|shared_memory.py|tuned_rows|tolerances|scans/verify'
+  local folders='cases|generate|invariants|packages|programs'
+  local tests='every_shape|shared_memory.py|tuned_rows|tolerances|scans/(verify|staged)'
+  tests+='|fused_kernels|odd_widths|stash|wrong-results|reference/scans|every_op|same_rule'
   configure_sanitized build-sanitize address,undefined -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
   cmake --build build-sanitize
   echo "With AddressSanitizer and UndefinedBehaviorSanitizer:"

@@ -3,9 +3,11 @@
 # RUN: %python %s %ptxas
 import sys
 
-from every_example import EXAMPLES, LARGE, TARGETS, sizes, tool
+from every_example import EXAMPLES, LARGE, OPEN_SAMPLE, TARGETS, sizes, tool
 
 for number, example in enumerate(EXAMPLES):
     builds = [[f"--arch={target}", *sizes(example, LARGE)] for target in TARGETS]
-    for options in [*builds, [f"--arch={TARGETS[number % 3]}"]]:
+    if example in OPEN_SAMPLE:
+        builds.append([f"--arch={TARGETS[number % 3]}"])
+    for options in builds:
         tool(sys.argv[1], stdin=tool("redc", example, *options))

@@ -1,10 +1,13 @@
 """The examples with sizes for them, and ways to run the tools."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
 
 EXAMPLES = sorted((Path(__file__).resolve().parents[3] / "examples").glob("*.red"))
+# Open sizes make many variants, so the slowest checks take a sample unless lit has `--param all`.
+OPEN_SAMPLE = EXAMPLES if "REDC_ALL_EXAMPLES" in os.environ else EXAMPLES[::4]
 TARGETS = ["sm_80", "sm_90", "sm_120"]
 SMALL = {"M": 5, "N": 200, "B": 2, "H": 2, "G": 3, "D": 4, "C": 8, "S": 12}
 LARGE = {"M": 4096, "N": 5120, "B": 32, "H": 16, "G": 32, "D": 8, "C": 256, "S": 1024}
