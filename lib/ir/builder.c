@@ -90,6 +90,10 @@ redc_value *redc_load(redc_builder *b, redc_value *buffer, redc_value *offset, r
                     REDC_VALUES(buffer, offset, mask));
 }
 
+void redc_global_barrier(redc_builder *b) {
+  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0})->attributes[REDC_ATTR_GLOBAL] = 1;
+}
+
 redc_op *redc_store(redc_builder *b, redc_value *buffer, redc_value *offset, redc_value *mask,
                     redc_value *value) {
   return redc_build_op(b, REDC_OP_STORE, REDC_VALUES(buffer, offset, mask, value));

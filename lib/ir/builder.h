@@ -39,6 +39,7 @@ redc_value *redc_extract(redc_builder *b, redc_value *tile, int first, int slots
 redc_value *redc_load(redc_builder *b, redc_value *buffer, redc_value *offset, redc_value *mask);
 redc_op *redc_store(redc_builder *b, redc_value *buffer, redc_value *offset, redc_value *mask,
                     redc_value *value);
+void redc_global_barrier(redc_builder *b);
 
 // The same element of each of several buffers, such as one for each field of a reducer.
 redc_values redc_load_all(redc_builder *b, redc_values buffers, redc_value *offset);

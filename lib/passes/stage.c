@@ -51,6 +51,8 @@ redc_stage redc_stage_at(splitter *s, const redc_op *map, redc_value *first_poin
 }
 
 // ---- Copies ----
+// One thread copies an element and another scans it, and either may overwrite what the other read.
+// So the barriers between copies and runs order global memory too.
 
 typedef enum { PREFETCH, FILL, EMPTY } direction;
 
@@ -141,11 +143,6 @@ static redc_value *add_buffer(const redc_stage *stage, const redc_op *access) {
   return buffer;
 }
 
-// One thread copies an element and another scans it, and either may overwrite what the other read.
-static void hand_over(const redc_stage *stage) {
-  redc_build_op(&stage->s->b, REDC_OP_BARRIER, (redc_values){0})->attributes[REDC_ATTR_GLOBAL] = 1;
-}
-
 void redc_prefetch_stage(const redc_stage *stage) {
   copy_tile(stage, PREFETCH, stage->s->summary.lead, NULL);
 }
@@ -160,7 +157,7 @@ void redc_fill_stage(redc_stage *stage) {
 }
 
 void redc_empty_stage(const redc_stage *stage) {
-  hand_over(stage);
+  redc_global_barrier(&stage->s->b);
   copy_tile(stage, EMPTY, stage->s->summary.scan_store, stage->to_store);
   // For the next tile, if this is in a loop.
   redc_build_op(&stage->s->b, REDC_OP_BARRIER, (redc_values){0});
@@ -223,7 +220,7 @@ static redc_values take_run(const redc_stage *stage, redc_values state, bool sto
 }
 
 redc_values redc_total_of_run(const redc_stage *stage) {
-  hand_over(stage);
+  redc_global_barrier(&stage->s->b);
   return take_run(stage, redc_identities(stage->s->module, stage->prefix->reducers), false);
 }
 

@@ -103,10 +103,6 @@ static redc_values reduce_in_cluster(const redc_team *team, int cluster, redc_va
                        : redc_binary(b, REDC_OP_AND, is_first, is_in_first_group(team)));
 }
 
-static void global_barrier(redc_builder *b) {
-  redc_build_op(b, REDC_OP_BARRIER, (redc_values){0})->attributes[REDC_ATTR_GLOBAL] = 1;
-}
-
 // A counter returns to 0 as the last block takes its ticket, so the workspace needs no reset. Only
 // a schedule can ask for more groups than it has counters, and theirs must be cleared first.
 static redc_value *take_ticket(const redc_team *team, redc_value *group, redc_value *takes,
@@ -142,9 +138,9 @@ static redc_value *arrives_last(const redc_team *team, redc_value *group, int bl
 
   redc_value *takes = redc_binary_by(b, REDC_OP_EQ, team->thread, 0);
   if (team->per_block > 1)
-    global_barrier(b);
+    redc_global_barrier(b);
   redc_store(b, shared, zero, takes, take_ticket(team, group, takes, last, cleared));
-  global_barrier(b);
+  redc_global_barrier(b);
   return redc_binary(b, REDC_OP_EQ, redc_load(b, shared, zero, redc_truth(b, true)), last);
 }
 
