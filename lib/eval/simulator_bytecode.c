@@ -430,6 +430,7 @@ static void flatten_op(flattener *f, const redc_op *op) {
   case REDC_OP_INBOX_SEND:
   case REDC_OP_STORE_REMOTE: flatten_by_offset(f, op, SIM_STORE); break;
   case REDC_OP_TICKET: flatten_by_offset(f, op, SIM_TICKET); break;
+  case REDC_OP_PAUSE:
   case REDC_OP_LAUNCH_RELEASE: break;
   case REDC_OP_LAUNCH_WAIT: flatten_plainly(f, op, SIM_FOLLOW); break;
   case REDC_OP_PREFETCH: flatten_by_offset(f, op, SIM_PREFETCH); break;

@@ -79,6 +79,7 @@ typedef struct {
   X(PARTS, "parts")       /* of a nest: teams in all, each taking rows that far apart */           \
   X(RIDER, "rider")       /* of a nest: the next nest shares its launch */                         \
   X(AHEAD, "ahead")       /* how many rows, or tiles of a scan, ahead it prefetches */             \
+  X(PACE, "pace")         /* clock cycles between the first turns of a scan */                     \
   X(PEEL, "peel")         /* of a nest: its vectors start at the first aligned address */          \
   X(STAGED, "staged")     /* of a nest: the tiles of its scan pass through shared memory */        \
   X(STASH, "stash")       /* bytes of a resident row that each thread keeps in shared memory */    \

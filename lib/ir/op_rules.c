@@ -515,6 +515,7 @@ static const rule rules[REDC_OP_COUNT] = {
     RULE(TICKET, LAUNCH, "Bnbu", "u", "", check_ticket),
     RULE(POST, LAUNCH, "Bnbs", "", "", check_post),
     RULE(AWAIT, LAUNCH, "Bnbs*", "ss*", "", check_await),
+    RULE(PAUSE, LAUNCH, "i", "", ""),
     RULE(LAUNCH_RELEASE, LAUNCH, "", "", "", check_has_clusters),
     RULE(LAUNCH_WAIT, LAUNCH, "", "", "", check_has_clusters),
 #undef RULE

@@ -57,6 +57,19 @@ static LLVMValueRef call_host(redc_emitter *e, const redc_op *op) {
   return call;
 }
 
+// A sleep may last anything up to twice what was asked for, so this takes short ones.
+static LLVMValueRef pause_for(redc_emitter *e, const redc_op *op) {
+  const char *text = "{ .reg .pred %early; .reg .b32 %end, %left;\n\t"
+                     "setp.gt.s32 %early, $0, 0; @!%early bra done;\n\t"
+                     "mov.u32 %end, %clock; add.s32 %end, %end, $0;\n\t"
+                     "again: nanosleep.u32 100;\n\t"
+                     "mov.u32 %left, %clock; sub.s32 %left, %end, %left;\n\t"
+                     "setp.gt.s32 %early, %left, 0; @%early bra again;\n\t"
+                     "done: }";
+  return redc_call_assembly(e, LLVMVoidTypeInContext(e->context), text, "r,~{memory}",
+                            (redc_llvm_arguments){(LLVMValueRef[]){operand(e, op, 0)}, 1});
+}
+
 LLVMValueRef redc_emit_machine_op(redc_emitter *e, const redc_op *op) {
   switch (op->code) {
   case REDC_OP_CALL: return call_host(e, op);
@@ -79,6 +92,7 @@ LLVMValueRef redc_emit_machine_op(redc_emitter *e, const redc_op *op) {
                                    ? "llvm.nvvm.barrier.cluster.arrive.relaxed.aligned"
                                    : "llvm.nvvm.barrier.cluster.arrive.aligned",
                                no_arguments);
+  case REDC_OP_PAUSE: return pause_for(e, op);
   case REDC_OP_LAUNCH_RELEASE:
     return redc_call_intrinsic(e, "llvm.nvvm.griddepcontrol.launch.dependents", no_arguments);
   case REDC_OP_LAUNCH_WAIT:

@@ -18,6 +18,7 @@
   X(RIDER, rider)                                                                                  \
   X(PEEL, peel)                                                                                    \
   X(AHEAD, ahead)                                                                                  \
+  X(PACE, pace)                                                                                    \
   X(STAGED, staged)                                                                                \
   X(STASH, stash)                                                                                  \
   X(RESIDENT, resident)                                                                            \

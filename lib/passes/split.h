@@ -28,7 +28,9 @@ typedef struct {
   int run_lanes;
   bool rows_may_end; // partway through a thread's slots
   struct {           // of a scan across blocks; else null
-    redc_value *groups, *count, *rank;
+    redc_value *groups, *count, *rank, *grid;
+    int leading;  // the first turns, whose tiles are prefetched while the board is cleared
+    int64_t wave; // the blocks that can run at once
   } turns;
 } splitter;
 
@@ -87,10 +89,15 @@ void redc_prefetch_loads(splitter *s, const redc_op *scope, const redc_op *sweep
                          bool of_streams);
 void redc_prefetch_rows(splitter *s, const redc_op *nest);
 
-// split_scan.c. A scan across blocks has a grid of its own, and its own places in it.
+// split_scan.c
 void redc_split_scan(splitter *s, const redc_op *map);
+int64_t redc_points_in_tile(splitter *s);
+redc_value *redc_tile_count(splitter *s, redc_builder *b, redc_value *count);
+
+// split_turns.c. A scan across blocks has a grid of its own, and its own places in it.
 redc_value *redc_grid_for_turns(redc_pass *pass, splitter *s, const redc_op *nest,
                                 redc_schedule schedule);
 void redc_place_for_turns(splitter *s);
+redc_value *redc_take_turn(splitter *s);
 
 #endif

@@ -11,8 +11,6 @@
 #include "passes/stage.h"
 #include "support/numbers.h"
 
-#include <string.h>
-
 typedef struct {
   splitter *s;
   const redc_op *map;
@@ -47,14 +45,14 @@ static int shift_modulus(splitter *s) {
   return (int)redc_min(schedule->vector, REDC_MAX_TILE_BYTES / problem->stored_bytes);
 }
 
-static int64_t points_in_tile(splitter *s) {
+int64_t redc_points_in_tile(splitter *s) {
   return (int64_t)s->place.geometry.sweep_slots * stripe_count(s) * s->place.schedule.threads *
          s->place.schedule.cluster;
 }
 
-static redc_value *tile_count(splitter *s, redc_builder *b, redc_value *count) {
+redc_value *redc_tile_count(splitter *s, redc_builder *b, redc_value *count) {
   return redc_divide_up(b, redc_binary_by(b, REDC_OP_ADD, count, shift_modulus(s) - 1),
-                        points_in_tile(s));
+                        redc_points_in_tile(s));
 }
 
 static redc_value *find_shift(splitter *s, const redc_op *map) {
@@ -391,9 +389,9 @@ static void prefetch_after(scanner *c, redc_value *tile) {
 // No turn asks for the first tiles, so the first blocks do, while they wait for their turns.
 static void prefetch_first(scanner *c) {
   splitter *s = c->s;
-  if (!s->place.schedule.ahead)
+  if (!s->turns.leading)
     return;
-  redc_open_if(&s->b, redc_binary_by(&s->b, REDC_OP_LT, s->turns.rank, s->place.schedule.ahead));
+  redc_open_if(&s->b, redc_binary_by(&s->b, REDC_OP_LT, s->turns.rank, s->turns.leading));
   prefetch_tile(c, s->turns.rank);
   redc_leave(&s->b);
 }
@@ -429,7 +427,7 @@ static redc_values scan_tile(scanner *c, redc_value *tile, redc_values carries) 
 
 static void carry_through_tiles(scanner *c) {
   splitter *s = c->s;
-  redc_value *tiles = tile_count(s, &s->b, c->count), *zero = redc_index(&s->b, 0);
+  redc_value *tiles = redc_tile_count(s, &s->b, c->count), *zero = redc_index(&s->b, 0);
   int64_t most = redc_range_of(&s->summary.facts, tiles).high;
   redc_values carries = {0};
   if (most <= 1) {
@@ -455,8 +453,7 @@ static void take_turns(scanner *c) {
   prefetch_first(c);
   if (loops)
     redc_open_for(&s->b, s->turns.rank, s->turns.count, blocks, (redc_values){0});
-  c->turn = redc_build(&s->b, REDC_OP_TEAM_TURN, redc_scalar(REDC_I64),
-                       REDC_VALUES(s->place.group, s->turns.groups, s->turns.count));
+  c->turn = redc_take_turn(s);
   scan_tile(c, c->turn, (redc_values){0});
   if (loops)
     redc_leave(&s->b);
@@ -478,60 +475,4 @@ void redc_split_scan(splitter *s, const redc_op *map) {
     take_turns(&c);
   else
     carry_through_tiles(&c);
-}
-
-// ---- The grid ----
-
-// A turn is a ticket of 32 bits. If the length is open, only a launch can tell whether that is
-// enough, and one requirement serves all the variants.
-static void require_few_turns(redc_pass *pass, splitter *s, const redc_op *nest,
-                              redc_value *length) {
-  static const char wanted[] = "fewer than 2^32 tiles in a row of a scan that blocks share";
-  int64_t limit = points_in_tile(s) * (UINT32_MAX - 1);
-  redc_range range = redc_range_of(&s->summary.facts, length);
-  if (range.low >= limit)
-    redc_error(pass->output.diagnostics, nest->location, "the schedule cannot be met: it needs %s",
-               wanted);
-  if (range.low >= limit || range.high < limit)
-    return;
-  redc_op *first = pass->kernel->body->first;
-  for (; first->code != REDC_OP_VARIANT; first = first->next) {
-    bool is_ours = first->code == REDC_OP_REQUIRE && first->name && !strcmp(first->name, wanted);
-    redc_op *test = is_ours ? redc_defined_by(redc_operand(first, 0), REDC_OP_LT) : NULL;
-    if (test && redc_operand(test, 0) == length && redc_is_constant(redc_operand(test, 1))) {
-      limit = redc_min(limit, (int64_t)redc_operand(test, 1)->bits);
-      test->operands.items[1] = redc_index(&s->b, limit);
-      return;
-    }
-  }
-  redc_builder b = redc_builder_before(s->module, first);
-  redc_table mapping = redc_table_in(s->module);
-  length = redc_recompute(&b, &mapping, redc_parent_op(nest), length);
-  redc_build_op(&b, REDC_OP_REQUIRE, REDC_VALUES(redc_binary_by(&b, REDC_OP_LT, length, limit)))
-      ->name = wanted;
-}
-
-redc_value *redc_grid_for_turns(redc_pass *pass, splitter *s, const redc_op *nest,
-                                redc_schedule schedule) {
-  redc_builder *b = &s->b;
-  redc_table mapping = redc_table_in(s->module);
-  redc_value *count = redc_recompute(b, &mapping, nest, redc_point_count(redc_first_sweep(nest)));
-  s->place = (redc_place){.schedule = schedule, .geometry = redc_geometry_of(&schedule)};
-  require_few_turns(pass, s, nest, count);
-  s->turns.count = redc_binary_by(b, REDC_OP_MAX, tile_count(s, b, count), 1);
-  redc_value *blocks = redc_binary_by(b, REDC_OP_MIN, s->turns.count, schedule.blocks);
-  schedule.blocks = 1;
-  s->turns.groups = redc_grid_size(b, &schedule, redc_point_count(nest));
-  return redc_binary(b, REDC_OP_MUL, s->turns.groups, blocks);
-}
-
-// Groups are interleaved, so that few of the running blocks wait for each other.
-void redc_place_for_turns(splitter *s) {
-  redc_builder *b = &s->b;
-  redc_value *block = redc_block_number(b);
-  s->place.group = redc_binary(b, REDC_OP_MOD, block, s->turns.groups);
-  s->turns.rank = redc_binary(b, REDC_OP_FLOORDIV, block, s->turns.groups);
-  s->place.member = redc_binary(
-      b, REDC_OP_ADD, redc_binary_by(b, REDC_OP_MUL, s->turns.rank, s->place.schedule.threads),
-      s->place.lane);
 }

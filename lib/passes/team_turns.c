@@ -6,7 +6,7 @@
 #include "passes/nests.h"
 #include "passes/team.h"
 
-enum { MIN_RADIX = 8, MAX_RADIX = 256, WORDS_AT_ONCE = 8 };
+enum { MIN_RADIX = 8, MAX_RADIX = 256, WORDS_AT_ONCE = 8, LEVELS_AT_ONCE = 4 };
 enum { GROUP, GROUPS, COUNT }; // the operands of team.turn
 
 static redc_value *on_host(redc_builder *host, const redc_op *turn, int operand) {
@@ -69,6 +69,7 @@ typedef struct {
   const redc_team *team;
   bool reverse;
   int radix, words; // the words of one team's fields
+  int reach;        // levels that a team waits for together, each with a part of its members
   redc_value *buffer;
   redc_value *entries, *levels; // of one group
 } board;
@@ -87,10 +88,14 @@ static board board_for(const redc_team *team, const redc_op *scan, redc_values *
   d.entries = redc_binary(&host, REDC_OP_ADD, count,
                           redc_binary_by(&host, REDC_OP_FLOORDIV, count, d.radix - 1));
   d.levels = redc_index(&host, 1);
-  for (int64_t reach = d.radix; reach <= UINT32_MAX; reach *= d.radix) {
-    redc_value *needs_more = redc_binary(&host, REDC_OP_LT, redc_index(&host, reach), count);
+  for (int64_t turns = d.radix; turns <= UINT32_MAX; turns *= d.radix) {
+    redc_value *needs_more = redc_binary(&host, REDC_OP_LT, redc_index(&host, turns), count);
     d.levels = redc_binary(&host, REDC_OP_ADD, d.levels, redc_cast(&host, REDC_I64, needs_more));
   }
+  int64_t wanted = redc_is_constant(d.levels) ? (int64_t)d.levels->bits : LEVELS_AT_ONCE;
+  int64_t room = 2 * team->threads / d.radix;
+  d.reach = (int)redc_power_of_two_down(
+      redc_clamp(room, 1, redc_min(redc_power_of_two_up(wanted), LEVELS_AT_ONCE)));
   redc_value *all = redc_binary(&host, REDC_OP_MUL, d.entries, on_host(&host, turn, GROUPS));
   d.buffer =
       add_cleared(host.module, team->launch, cleared, REDC_U64,
@@ -145,12 +150,44 @@ static redc_values await_elders(const board *d, redc_value *entry, redc_value *e
   return total;
 }
 
-// The total of the `count` entries before this one. The members take them from left to right.
-static redc_values total_of_elders(const board *d, redc_value *entry, redc_value *count) {
+// A turn's node in one level: its place there, and where the level starts and how wide it is.
+enum { PLACE, START, WIDTH, NODE_SIZE };
+
+static redc_value *entry_of(const board *d, redc_values node) {
+  return redc_binary(d->team->b, REDC_OP_ADD, node.items[START], node.items[PLACE]);
+}
+
+static redc_value *elders_of(const board *d, redc_values node) {
+  return redc_binary_by(d->team->b, REDC_OP_MOD, node.items[PLACE], d->radix);
+}
+
+static redc_values parent_of(const board *d, redc_values node) {
+  redc_builder *b = d->team->b;
+  redc_values parent = {0};
+  redc_push_all(b->module, &parent,
+                REDC_VALUES(redc_binary_by(b, REDC_OP_FLOORDIV, node.items[PLACE], d->radix),
+                            redc_binary(b, REDC_OP_ADD, node.items[START], node.items[WIDTH]),
+                            redc_binary_by(b, REDC_OP_FLOORDIV, node.items[WIDTH], d->radix)));
+  return parent;
+}
+
+// The total of a node's elders and, unless `stays`, of those of its next ancestors. The members
+// take them from left to right.
+static redc_values total_of_elders(const board *d, redc_values node, redc_value *stays) {
   const redc_team *team = d->team;
   redc_builder *b = team->b;
-  int share = (int)redc_ceil_div(d->radix, team->threads);
-  redc_value *first = redc_binary_by(b, REDC_OP_MUL, team->member, share);
+  int members = team->threads / d->reach, share = (int)redc_ceil_div(d->radix, members);
+  redc_value *part = redc_binary_by(b, REDC_OP_FLOORDIV, team->member, members);
+  redc_value *entry = entry_of(d, node), *none = redc_index(b, 0), *count = none;
+  for (int level = 0; level < d->reach; level++, node = parent_of(d, node)) {
+    redc_value *is_own =
+        redc_binary_by(b, REDC_OP_EQ, part, d->reverse ? level : d->reach - 1 - level);
+    redc_value *elders = elders_of(d, node);
+    entry = redc_select(b, is_own, entry_of(d, node), entry);
+    count = redc_select(b, is_own, level ? redc_select(b, stays, none, elders) : elders, count);
+  }
+  redc_value *first =
+      redc_binary_by(b, REDC_OP_MUL, redc_binary_by(b, REDC_OP_MOD, team->member, members), share);
   redc_values fields = {0};
   int at_once = (int)redc_max(WORDS_AT_ONCE / d->words, 1);
   for (int i = 0; i < share; i += at_once) {
@@ -167,25 +204,30 @@ static redc_values total_of_elders(const board *d, redc_value *entry, redc_value
   return redc_slice(reduce->results, 0, fields.count);
 }
 
-// What the loop over levels carries, after its index and before the fields.
-enum { PLACE = 1, START, WIDTH, IS_LAST, FIELDS };
+// What the loop over levels carries: a node, whether the turn is its last, and then the fields.
+enum { IS_LAST = NODE_SIZE, FIELDS };
 
+// A turn that must post a parent waits for one level only, or each post would wait for the last.
 static redc_values climb(const board *d, redc_values at, redc_values own) {
   const redc_team *team = d->team;
   redc_builder *b = team->b;
-  redc_values before = redc_slice(at, FIELDS, own.count), next = {0};
-  redc_value *entry = redc_binary(b, REDC_OP_ADD, at.items[START], at.items[PLACE]);
-  post(d, entry, at.items[IS_LAST], redc_combine_next(b, team->reducers, before, own, d->reverse));
-  redc_value *elders = redc_binary_by(b, REDC_OP_MOD, at.items[PLACE], d->radix);
-  before =
-      redc_combine_next(b, team->reducers, total_of_elders(d, entry, elders), before, d->reverse);
+  redc_values node = redc_slice(at, 0, NODE_SIZE), before = redc_slice(at, FIELDS, own.count);
+  post(d, entry_of(d, node), at.items[IS_LAST],
+       redc_combine_next(b, team->reducers, before, own, d->reverse));
+  redc_value *is_last =
+      redc_binary(b, REDC_OP_AND, at.items[IS_LAST],
+                  redc_binary_by(b, REDC_OP_EQ, elders_of(d, node), d->radix - 1));
+  redc_op *choice = redc_open_if(b, redc_binary_by(b, REDC_OP_NE, node.items[PLACE], 0));
+  redc_yield(b, redc_combine_next(b, team->reducers, total_of_elders(d, node, is_last), before,
+                                  d->reverse));
+  redc_enter(b, choice, 1);
+  before = redc_yield(b, before);
 
-  redc_value *place = redc_binary_by(b, REDC_OP_FLOORDIV, at.items[PLACE], d->radix);
-  redc_value *start = redc_binary(b, REDC_OP_ADD, at.items[START], at.items[WIDTH]);
-  redc_value *width = redc_binary_by(b, REDC_OP_FLOORDIV, at.items[WIDTH], d->radix);
-  redc_value *is_last = redc_binary(b, REDC_OP_AND, at.items[IS_LAST],
-                                    redc_binary_by(b, REDC_OP_EQ, elders, d->radix - 1));
-  redc_push_all(b->module, &next, REDC_VALUES(place, start, width, is_last));
+  redc_values parent = parent_of(d, node), beyond = parent;
+  for (int level = 1; level < d->reach; level++)
+    beyond = parent_of(d, beyond);
+  redc_values next = redc_select_all(b, is_last, parent, beyond);
+  REDC_PUSH(b->module->arena, next, is_last);
   redc_push_all(b->module, &next, before);
   return next;
 }
@@ -201,7 +243,8 @@ redc_values redc_look_back(const redc_team *team, const redc_op *scan, redc_valu
                 REDC_VALUES(turn, start, redc_operand(turn->op, COUNT), redc_truth(b, true)));
   redc_push_all(b->module, &initial, team->identity);
   redc_values at = redc_indices(redc_open_for(b, redc_index(b, 0), d.levels, 1, initial));
-  return redc_slice(redc_yield(b, climb(&d, at, own)), FIELDS - 1, own.count);
+  at = redc_slice(at, 1, initial.count);
+  return redc_slice(redc_yield(b, climb(&d, at, own)), FIELDS, own.count);
 }
 
 // ---- Turns ----

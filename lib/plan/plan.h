@@ -59,6 +59,7 @@ typedef struct {
   int run;   // adjacent loads that a thread takes in one trip; in the packed layout, a row's length
   int peel;  // 1 if vectors start at aligned addresses, and the ends are taken apart
   int ahead; // how far a team prefetches: in tiles of a scan, steps of `parts`, or else rows
+  int pace;  // clock cycles between the starts of the first turns of a scan
   int resident;  // a redc_residence
   int stash;     // bytes of the row that each thread keeps in shared memory
   int staged;    // 1 if the tiles of a scan pass through shared memory: see passes/stage.h

@@ -17,6 +17,7 @@ enum {
   MAX_OPEN_RUN = 12,
   MANY_COLUMNS = 1024,
   FEWEST_LANES = 8,
+  MAX_PACE = 1024,
   AHEAD_BYTES = 64 << 10, // for each multiprocessor
 
   UNALIGNED_STRIP = 128, // columns
@@ -226,6 +227,14 @@ static void choose_prefetch(scan_planner *p) {
     choose(&s->ahead, redc_min(ahead, MAX_BLOCKS));
 }
 
+static void choose_pace(scan_planner *p) {
+  redc_schedule *s = p->schedule;
+  int64_t points = (int64_t)s->threads * s->unroll * s->run * s->vector * redc_max(s->rows, 1);
+  int64_t rate = (int64_t)p->target->multiprocessors * p->target->pace_bytes;
+  if (s->blocks > 1 && rate)
+    choose(&s->pace, redc_min(points * p->problem->stream_bytes / rate, MAX_PACE));
+}
+
 // Left alone, ptxas spends so many registers on a widening sum that a block fewer fits.
 static void choose_occupancy(scan_planner *p) {
   redc_schedule *s = p->schedule;
@@ -259,6 +268,7 @@ const char *redc_plan_scan(const redc_problem *problem, const redc_target *targe
   int64_t each = redc_ceil_div(p.pieces, (int64_t)schedule->threads * schedule->cluster);
   choose(&schedule->unroll, redc_ceil_div(each, redc_ceil_div(each, p.stripes)));
   choose_prefetch(&p);
+  choose_pace(&p);
   choose_occupancy(&p);
   return reason;
 }

@@ -29,40 +29,35 @@ static bool is_worth_staging_columns(const redc_problem *problem) {
     return false;
   if (problem->element_bytes >= WORD_BYTES)
     return bytes < LINE_BYTES || (bytes % SECTOR_BYTES && bytes <= WHOLE_LINE_BYTES);
-  return has_whole_lines(problem)
-             ? problem->rows <= MANY_COLUMNS
-             : bytes % WORD_BYTES || bytes <= WHOLE_LINE_BYTES || is_tall(problem);
+  return problem->rows <= MANY_COLUMNS ||
+         (!has_whole_lines(problem) && (bytes % WORD_BYTES || is_tall(problem)));
 }
 
+// Strips that split no vector cost little more than whole lines, and their tiles are taller.
 static int64_t strip_width(const redc_problem *problem) {
   if (has_whole_lines(problem))
     return redc_min(problem->rows, LINE_BYTES / problem->element_bytes);
-  if (problem->rows <= WHOLE_LINE_BYTES / redc_max(problem->element_bytes, 2))
+  bool splits_vectors = problem->pitch * problem->element_bytes % REDC_MAX_TILE_BYTES;
+  int64_t whole = splits_vectors ? WHOLE_LINE_BYTES : WHOLE_LINE_BYTES * 3 / 4;
+  if (problem->rows <= whole / redc_max(problem->element_bytes, 2))
     return problem->rows;
-  return problem->rows < MANY_COLUMNS / 2 ? UNALIGNED_STRIP / 2 : UNALIGNED_STRIP;
+  return splits_vectors && problem->rows >= 5 * UNALIGNED_STRIP / 2 ? UNALIGNED_STRIP
+                                                                    : UNALIGNED_STRIP / 2;
 }
 
+// What a multiprocessor holds of the tiles.
 typedef struct {
-  int block, resident; // threads, in a block and on a multiprocessor
-  int bytes;           // of the tile, for each
-} tile_shape;
+  int threads, bytes;
+} residents;
 
 // A tile has one total to post for each column, so more columns need more bytes. With less to post,
 // more threads do better, since they hide each other's chains of additions.
-static tile_shape shape_for(const redc_problem *problem, int columns) {
-  if (columns <= FEW_COLUMNS && problem->state_bytes == WORD_BYTES)
-    return (tile_shape){SMALL_BLOCK, 2 * FILLING_THREADS, RESIDENT_BYTES / 2};
-  if (columns <= REDC_WARP_SIZE || has_whole_lines(problem) || problem->state_bytes > WORD_BYTES)
-    return (tile_shape){SMALL_BLOCK, FILLING_THREADS, RESIDENT_BYTES};
-  bool is_narrow = problem->rows <= UNALIGNED_STRIP / 2;
-  if (is_narrow || (problem->rows <= UNALIGNED_STRIP && !is_tall(problem))) {
-    bool is_light = is_narrow && problem->element_bytes < WORD_BYTES && !is_tall(problem);
-    return (tile_shape){MAX_TEAM, 3 * FILLING_THREADS / 2, RESIDENT_BYTES * (is_light ? 2 : 3) / 4};
-  }
-  if (is_tall(problem) && columns <= UNALIGNED_STRIP)
-    return (tile_shape){2 * (int)redc_round_up(columns, REDC_WARP_SIZE), FILLING_THREADS,
-                        RESIDENT_BYTES * 5 / 4};
-  return (tile_shape){SMALL_BLOCK, FILLING_THREADS, RESIDENT_BYTES};
+static residents residents_for(const redc_problem *problem, int columns) {
+  int bytes = FILLING_THREADS * RESIDENT_BYTES;
+  if (problem->state_bytes > WORD_BYTES)
+    return (residents){FILLING_THREADS, bytes};
+  return columns <= FEW_COLUMNS ? (residents){2 * FILLING_THREADS, bytes}
+                                : (residents){FILLING_THREADS, bytes * 5 / 4};
 }
 
 // The most threads of a warp that want different words of one bank of shared memory.
@@ -101,12 +96,12 @@ static void choose_tile_of_columns(const redc_problem *problem, const redc_targe
   choose(&s->rows, redc_clamp(most, 1, strip_width(problem)));
   int64_t stride = s->rows <= REDC_WARP_SIZE ? redc_power_of_two_up(s->rows)
                                              : redc_round_up(s->rows, REDC_WARP_SIZE);
-  tile_shape shape = shape_for(problem, s->rows);
-  choose(&s->threads, redc_power_of_two_down(shape.block / stride));
+  choose(&s->threads, redc_power_of_two_down(redc_max(SMALL_BLOCK / stride, 1)));
   int64_t block = redc_round_up(stride * s->threads, REDC_WARP_SIZE);
-  choose(&s->run, run_for(problem, s, block * shape.bytes));
-  choose(&s->occupancy, redc_clamp(redc_min(shape.resident, target->resident_threads) / block, 1,
-                                   MAX_RESIDENT_BLOCKS));
+  residents all = residents_for(problem, s->rows);
+  int64_t blocks = redc_clamp((all.threads + (block / 4)) / block, 1, MAX_RESIDENT_BLOCKS);
+  choose(&s->run, run_for(problem, s, all.bytes / redc_max(blocks, 2)));
+  choose(&s->occupancy, redc_min(blocks, target->resident_threads / block));
 }
 
 // ---- Along rows ----

@@ -12,6 +12,7 @@ typedef struct {
   int max_cluster;      // 1 without clusters; more than 8 needs a function attribute
   bool converts_f8;
   int cache_megabytes; // at the second level
+  int pace_bytes; // that a scan should load in a cycle on one multiprocessor; 0 if not measured
 } redc_target;
 
 // Null for a target that redc does not know.
