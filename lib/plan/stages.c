@@ -5,12 +5,15 @@
 enum {
   FEWEST_LINES = 64,
   FEW_COLUMNS = 16,
+  FEW_TILES = 16,
   SHORTEST_ROW = 5,
-  TILE_BYTES = 16 << 10,   // of rows
-  WHOLE_LINE_BYTES = 1024, // up to which a block takes all the columns
+  TILE_BYTES = 16 << 10,    // of rows
+  WHOLE_LINE_BYTES = 1024,  // up to which a block takes all the columns
+  WHOLE_LINE_COLUMNS = 448, // or of narrow elements, so many
   MANY_COLUMNS = 2048,
-  UNALIGNED_STRIP = 256, // columns; two blocks write the sectors at each end
-  TALL_BYTES = 64 << 20, // from where taller tiles, with fewer totals to post, beat more of them
+  COUNTLESS_COLUMNS = 16384, // few blocks share each, so tiles have little to wait for
+  UNALIGNED_STRIP = 256,     // columns; two blocks write the sectors at each end
+  TALL_BYTES = 64 << 20, // from where a stage's tall tiles, with fewer totals to post, pay for it
 };
 
 // ---- Down columns ----
@@ -33,16 +36,16 @@ static bool is_worth_staging_columns(const redc_problem *problem) {
          (!has_whole_lines(problem) && (bytes % WORD_BYTES || is_tall(problem)));
 }
 
-// Strips that split no vector cost little more than whole lines, and their tiles are taller.
+// A strip's tile is taller than one of all the columns, but ends that split vectors cost more.
 static int64_t strip_width(const redc_problem *problem) {
   if (has_whole_lines(problem))
     return redc_min(problem->rows, LINE_BYTES / problem->element_bytes);
+  if (problem->element_bytes >= WORD_BYTES)
+    return redc_min(problem->rows, WHOLE_LINE_BYTES / problem->element_bytes);
   bool splits_vectors = problem->pitch * problem->element_bytes % REDC_MAX_TILE_BYTES;
-  int64_t whole = splits_vectors ? WHOLE_LINE_BYTES : WHOLE_LINE_BYTES * 3 / 4;
-  if (problem->rows <= whole / redc_max(problem->element_bytes, 2))
+  if (problem->rows <= WHOLE_LINE_COLUMNS * (splits_vectors ? 7 : 6) / 7)
     return problem->rows;
-  return splits_vectors && problem->rows >= 5 * UNALIGNED_STRIP / 2 ? UNALIGNED_STRIP
-                                                                    : UNALIGNED_STRIP / 2;
+  return splits_vectors ? UNALIGNED_STRIP : UNALIGNED_STRIP / 2;
 }
 
 // What a multiprocessor holds of the tiles.
@@ -54,7 +57,7 @@ typedef struct {
 // more threads do better, since they hide each other's chains of additions.
 static residents residents_for(const redc_problem *problem, int columns) {
   int bytes = FILLING_THREADS * RESIDENT_BYTES;
-  if (problem->state_bytes > WORD_BYTES)
+  if (problem->state_bytes > WORD_BYTES || problem->rows > COUNTLESS_COLUMNS)
     return (residents){FILLING_THREADS, bytes};
   return columns <= FEW_COLUMNS ? (residents){2 * FILLING_THREADS, bytes}
                                 : (residents){FILLING_THREADS, bytes * 5 / 4};
@@ -78,14 +81,18 @@ static int cost_of_run(const redc_problem *problem, const redc_schedule *s, int6
   return (2 * bank_conflicts(problem, s, run)) + (run % redc_staged_unroll((int)run) != 0);
 }
 
-// As long as a thread's share of the tile allows, or somewhat shorter if that costs less.
+// As long as a thread's share of the tile allows, or somewhat shorter if that costs less. A column
+// of few tiles has them of one size, so that the last is not nearly empty.
 static int64_t run_for(const redc_problem *problem, const redc_schedule *s, int64_t tile_bytes) {
-  int64_t longest = redc_clamp(tile_bytes / problem->staged_bytes / s->rows / s->threads, 1,
-                               redc_min(redc_ceil_div(problem->length, s->threads), REDC_MAX_RUN));
-  int64_t best = longest;
-  for (int64_t run = longest - 1; 4 * run > 3 * longest && longest * s->threads < problem->length;
-       run--)
-    if (cost_of_run(problem, s, run) < cost_of_run(problem, s, best))
+  int64_t share = redc_ceil_div(redc_max(problem->length, 1), s->threads);
+  // The threads that copy a strip hold registers for a power of two of columns.
+  int64_t width = s->rows < problem->pitch ? redc_power_of_two_up(s->rows) : s->rows;
+  int64_t longest = redc_clamp(tile_bytes / problem->staged_bytes / width / s->threads, 1,
+                               redc_min(share, REDC_MAX_RUN));
+  int64_t tiles = redc_ceil_div(share, longest), best = longest;
+  int64_t shortest = tiles <= FEW_TILES ? redc_ceil_div(share, tiles) : (3 * longest / 4) + 1;
+  for (int64_t run = longest - 1; run >= shortest; run--)
+    if (cost_of_run(problem, s, run) < cost_of_run(problem, s, best) + (tiles <= FEW_TILES))
       best = run;
   return best;
 }
