@@ -386,7 +386,7 @@ static void prefetch_after(scanner *c, redc_value *tile) {
   find_pieces(c, tile);
 }
 
-// No turn asks for the first tiles, so the first blocks do, while they wait for their turns.
+// No turn asks for the first tiles, so the leading blocks do, while they wait for their turns.
 static void prefetch_first(scanner *c) {
   splitter *s = c->s;
   if (!s->turns.leading)

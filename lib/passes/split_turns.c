@@ -45,6 +45,7 @@ redc_value *redc_grid_for_turns(redc_pass *pass, splitter *s, const redc_op *nes
   schedule.blocks = 1;
   s->turns.groups = redc_grid_size(b, &schedule, redc_point_count(nest));
   s->turns.grid = redc_binary(b, REDC_OP_MUL, s->turns.groups, blocks);
+  // The rest of those that no turn prefetches would only delay the first turns' loads.
   s->turns.leading = schedule.ahead / 2;
   int64_t resident =
       schedule.occupancy ? schedule.occupancy : REDC_MAX_BLOCK / s->place.geometry.block;

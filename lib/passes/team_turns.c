@@ -93,7 +93,7 @@ static board board_for(const redc_team *team, const redc_op *scan, redc_values *
     d.levels = redc_binary(&host, REDC_OP_ADD, d.levels, redc_cast(&host, REDC_I64, needs_more));
   }
   int64_t wanted = redc_is_constant(d.levels) ? (int64_t)d.levels->bits : LEVELS_AT_ONCE;
-  // More words than two for a thread of a lone team cost more than the trips to memory they save.
+  // Fewer trips to memory pay only while they leave a block few words to poll.
   int64_t room = 2 * team->threads / d.radix / d.words / team->per_block;
   d.reach = (int)redc_power_of_two_down(
       redc_clamp(room, 1, redc_min(redc_power_of_two_up(wanted), LEVELS_AT_ONCE)));
