@@ -205,14 +205,14 @@ static redc_values total_of_elders(const board *d, redc_values node, redc_value 
   return redc_slice(reduce->results, 0, fields.count);
 }
 
-// What the loop over levels carries: a node, whether the turn is its last, and then the fields.
-enum { IS_LAST = NODE_SIZE, FIELDS };
+// What the loop over levels has after its index: a node, whether the turn is its last, the fields.
+enum { NODE = 1, IS_LAST = NODE + NODE_SIZE, FIELDS };
 
 // A turn that must post a parent waits for one level only, or each post would wait for the last.
 static redc_values climb(const board *d, redc_values at, redc_values own) {
   const redc_team *team = d->team;
   redc_builder *b = team->b;
-  redc_values node = redc_slice(at, 0, NODE_SIZE), before = redc_slice(at, FIELDS, own.count);
+  redc_values node = redc_slice(at, NODE, NODE_SIZE), before = redc_slice(at, FIELDS, own.count);
   post(d, entry_of(d, node), at.items[IS_LAST],
        redc_combine_next(b, team->reducers, before, own, d->reverse));
   redc_value *is_last =
@@ -244,8 +244,7 @@ redc_values redc_look_back(const redc_team *team, const redc_op *scan, redc_valu
                 REDC_VALUES(turn, start, redc_operand(turn->op, COUNT), redc_truth(b, true)));
   redc_push_all(b->module, &initial, team->identity);
   redc_values at = redc_indices(redc_open_for(b, redc_index(b, 0), d.levels, 1, initial));
-  at = redc_slice(at, 1, initial.count);
-  return redc_slice(redc_yield(b, climb(&d, at, own)), FIELDS, own.count);
+  return redc_slice(redc_yield(b, climb(&d, at, own)), FIELDS - NODE, own.count);
 }
 
 // ---- Turns ----
