@@ -206,7 +206,7 @@ static redc_values total_of_elders(const board *d, redc_values node, redc_value 
 }
 
 // What the loop over levels has after its index: a node, whether the turn is its last, the fields.
-enum { NODE = 1, IS_LAST = NODE + NODE_SIZE, FIELDS };
+enum { NODE = 1, IS_LAST = NODE + NODE_SIZE, FIELDS = IS_LAST + 1 };
 
 // A turn that must post a parent waits for one level only, or each post would wait for the last.
 static redc_values climb(const board *d, redc_values at, redc_values own) {
