@@ -67,7 +67,7 @@ static LLVMValueRef pause_for(redc_emitter *e, const redc_op *op) {
                      "setp.gt.s32 %early, %left, 0; @%early bra again;\n\t"
                      "done: }";
   return redc_call_assembly(e, LLVMVoidTypeInContext(e->context), text, "r,~{memory}",
-                            (redc_llvm_arguments){(LLVMValueRef[]){operand(e, op, 0)}, 1});
+                            ARGUMENTS(operand(e, op, 0)));
 }
 
 LLVMValueRef redc_emit_machine_op(redc_emitter *e, const redc_op *op) {

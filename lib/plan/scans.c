@@ -215,13 +215,18 @@ static const char *choose_spread(scan_planner *p) {
   return "there are too few rows to fill the GPU, so blocks take turns at the tiles of each";
 }
 
+// That one team loads for a tile.
+static int64_t tile_bytes(const scan_planner *p) {
+  const redc_schedule *s = p->schedule;
+  return (int64_t)s->threads * s->unroll * s->run * s->vector * p->problem->stream_bytes;
+}
+
 // Far enough that memory stays busy while blocks wait, and not so far that the cache forgets.
 static void choose_prefetch(scan_planner *p) {
   redc_schedule *s = p->schedule;
   int64_t bytes = redc_min((int64_t)p->target->multiprocessors * AHEAD_BYTES,
                            ((int64_t)p->target->cache_megabytes << 20) / 6);
-  int64_t each = (int64_t)s->threads * s->unroll * s->run * s->vector * p->problem->stream_bytes;
-  int64_t ahead = bytes / (s->layout == REDC_LAYOUT_COLUMN ? 2 : 1) / each / p->teams;
+  int64_t ahead = bytes / (s->layout == REDC_LAYOUT_COLUMN ? 2 : 1) / tile_bytes(p) / p->teams;
   bool is_long = !p->problem->length_bounded || p->pieces > 2 * ahead * s->threads * s->unroll;
   if (s->blocks > 1 && is_long)
     choose(&s->ahead, redc_min(ahead, MAX_BLOCKS));
@@ -229,10 +234,9 @@ static void choose_prefetch(scan_planner *p) {
 
 static void choose_pace(scan_planner *p) {
   redc_schedule *s = p->schedule;
-  int64_t points = (int64_t)s->threads * s->unroll * s->run * s->vector * redc_max(s->rows, 1);
   int64_t rate = (int64_t)p->target->multiprocessors * p->target->pace_bytes;
   if (s->blocks > 1 && rate)
-    choose(&s->pace, redc_min(points * p->problem->stream_bytes / rate, MAX_PACE));
+    choose(&s->pace, redc_min(tile_bytes(p) * redc_max(s->rows, 1) / rate, MAX_PACE));
 }
 
 // Left alone, ptxas spends so many registers on a widening sum that a block fewer fits.

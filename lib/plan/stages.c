@@ -7,9 +7,10 @@ enum {
   FEW_COLUMNS = 16,
   FEW_TILES = 16,
   SHORTEST_ROW = 5,
-  TILE_BYTES = 16 << 10,    // of rows
-  WHOLE_LINE_BYTES = 1024,  // up to which a block takes all the columns
-  WHOLE_LINE_COLUMNS = 448, // or of narrow elements, so many
+  TILE_BYTES = 16 << 10,        // of rows
+  WHOLE_LINE_BYTES = 1024,      // up to which a block takes all the columns
+  WHOLE_LINE_COLUMNS = 384,     // or of narrow elements, so many
+  WHOLE_ODD_LINE_COLUMNS = 448, // or so many, if strips would split vectors
   MANY_COLUMNS = 2048,
   COUNTLESS_COLUMNS = 16384, // few blocks share each, so tiles have little to wait for
   UNALIGNED_STRIP = 256,     // columns; two blocks write the sectors at each end
@@ -43,7 +44,7 @@ static int64_t strip_width(const redc_problem *problem) {
   if (problem->element_bytes >= WORD_BYTES)
     return redc_min(problem->rows, WHOLE_LINE_BYTES / problem->element_bytes);
   bool splits_vectors = problem->pitch * problem->element_bytes % REDC_MAX_TILE_BYTES;
-  if (problem->rows <= WHOLE_LINE_COLUMNS * (splits_vectors ? 7 : 6) / 7)
+  if (problem->rows <= (splits_vectors ? WHOLE_ODD_LINE_COLUMNS : WHOLE_LINE_COLUMNS))
     return problem->rows;
   return splits_vectors ? UNALIGNED_STRIP : UNALIGNED_STRIP / 2;
 }
@@ -90,10 +91,13 @@ static int64_t run_for(const redc_problem *problem, const redc_schedule *s, int6
   int64_t longest = redc_clamp(tile_bytes / problem->staged_bytes / width / s->threads, 1,
                                redc_min(share, REDC_MAX_RUN));
   int64_t tiles = redc_ceil_div(share, longest), best = longest;
-  int64_t shortest = tiles <= FEW_TILES ? redc_ceil_div(share, tiles) : (3 * longest / 4) + 1;
-  for (int64_t run = longest - 1; run >= shortest; run--)
-    if (cost_of_run(problem, s, run) < cost_of_run(problem, s, best) + (tiles <= FEW_TILES))
+  bool evens_out = tiles <= FEW_TILES;
+  int64_t shortest = evens_out ? redc_ceil_div(share, tiles) : (3 * longest / 4) + 1;
+  for (int64_t run = longest - 1; run >= shortest; run--) {
+    int saving = cost_of_run(problem, s, best) - cost_of_run(problem, s, run);
+    if (saving > 0 || (saving == 0 && evens_out))
       best = run;
+  }
   return best;
 }
 
