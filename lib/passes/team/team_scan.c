@@ -89,9 +89,15 @@ static scanned scan_partials(const redc_team *team, const redc_partials *partial
 
 // ---- One group ----
 
-static redc_values before_own(const redc_team *team, redc_values inclusive) {
+static redc_values before_own(const redc_team *team, redc_values fields, redc_values inclusive) {
   if (team->lanes == 1)
     return team->identity;
+  // A sum of integers can be undone exactly, which saves a shuffle.
+  if (fields.count == 1 && team->reducers.items[0]->kind == REDC_REDUCER_SUM &&
+      !redc_is_float(fields.items[0]->type.element))
+    return redc_copy_values(
+        team->b->module,
+        REDC_VALUES(redc_binary(team->b, REDC_OP_SUB, inclusive.items[0], fields.items[0])));
   redc_values lower = from_lower_lane(team, inclusive, 1);
   return redc_select_all(team->b, redc_binary_by(team->b, REDC_OP_EQ, team->lane, 0),
                          team->identity, lower);
@@ -104,14 +110,7 @@ static redc_values whole_group(const void *context, redc_warp warp, redc_values 
 }
 
 redc_values redc_scan_lower_lanes(const redc_team *team, redc_values fields, bool reverse) {
-  redc_values inclusive = scan_lanes(team, fields, reverse), lower = {0};
-  if (fields.count > 1 || team->reducers.items[0]->kind != REDC_REDUCER_SUM ||
-      redc_is_float(fields.items[0]->type.element))
-    return before_own(team, inclusive);
-  // A sum of integers can be undone exactly, which saves a shuffle.
-  REDC_PUSH(team->b->module->arena, lower,
-            redc_binary(team->b, REDC_OP_SUB, inclusive.items[0], fields.items[0]));
-  return lower;
+  return before_own(team, fields, scan_lanes(team, fields, reverse));
 }
 
 // ---- The block, and beyond ----
@@ -167,10 +166,10 @@ static scanned scan_in_block(const redc_team *team, const redc_op *op, bool reve
   }
   redc_team group = *team;
   group.warp = redc_own_warp(b, team->launch);
-  redc_values inclusive =
-      scan_lanes(&group, redc_slice(op->operands, 0, team->identity.count), reverse);
+  redc_values fields = redc_slice(op->operands, 0, team->identity.count);
+  redc_values inclusive = scan_lanes(&group, fields, reverse);
   redc_values in_group =
-      op->attributes[REDC_ATTR_INCLUSIVE] ? inclusive : before_own(&group, inclusive);
+      op->attributes[REDC_ATTR_INCLUSIVE] ? inclusive : before_own(&group, fields, inclusive);
   if (team->warps == 1)
     return (scanned){in_group, redc_in_each_warp(b, team->launch, whole_group, team, inclusive)};
 
