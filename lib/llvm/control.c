@@ -121,9 +121,19 @@ static LLVMValueRef emit_arithmetic(redc_emitter *e, const redc_op *op) {
   return redc_is_float(type.element) ? redc_emit_float_op(e, op) : redc_emit_integer_op(e, op);
 }
 
+// LLVM makes two selects of one whose condition is an `and` or an `or` with no other use. A GPU
+// joins conditions as it compares, so that only costs an instruction.
+static LLVMValueRef emit_select(redc_emitter *e, const redc_op *op) {
+  LLVMValueRef condition = operand(e, op, 0);
+  if (LLVMIsABinaryOperator(condition) && !LLVMGetFirstUse(condition))
+    condition = redc_call_assembly(e, LLVMTypeOf(condition), "mov.pred $0, $1;", "=b,b",
+                                   ARGUMENTS(condition));
+  return choose(e, condition, operand(e, op, 1), operand(e, op, 2));
+}
+
 static LLVMValueRef emit_simple_op(redc_emitter *e, const redc_op *op) {
   switch (op->code) {
-  case REDC_OP_SELECT: return choose(e, operand(e, op, 0), operand(e, op, 1), operand(e, op, 2));
+  case REDC_OP_SELECT: return emit_select(e, op);
   case REDC_OP_CAST: return redc_emit_cast(e, op);
   case REDC_OP_PHILOX: return redc_emit_philox(e, op);
   case REDC_OP_WORKSPACE:

@@ -156,6 +156,19 @@ case(
 # CHECK-NOT: cvt.rn
 case("field", ["i32"], "shr %a, 20:i32 : i32", "and %0, 15:i32 : i32", "cast %1 : f32")
 
+# CHECK-LABEL: .entry either_0(
+# CHECK: or.pred
+# CHECK: selp
+# CHECK-NOT: selp
+case(
+    "either",
+    ["f32"] * 3,
+    "lt %a, %b : bool",
+    "lt %c, %a : bool",
+    "or %0, %1 : bool",
+    "select %2, %b, %c : f32",
+)
+
 # CHECK-LABEL: .entry rough_0(
 # CHECK: tanh.approx.f32
 case("rough", ["f32"], "tanh %a : f32", "cast %0 : bf16")

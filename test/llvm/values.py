@@ -231,6 +231,7 @@ def build_for_host(text, compiler, stem):
     llvm = subprocess.check_output(["redc", "-", "--emit", "llvm"], input=text, text=True)
     llvm = ACCESS.sub(plain_access, llvm)
     llvm = re.sub(r'call i32 asm "mov.u32 \$0, %ctaid.z;".*', "freeze i32 0", llvm)
+    llvm = re.sub(r'call i1 asm "mov.pred [^(]*\((i1 [^)]*)\).*', r"freeze \1", llvm)
     llvm = re.sub(r"@llvm\.(nvvm[\w.]+)", lambda name: "@" + name[1].replace(".", "_"), llvm)
     llvm = re.sub(r'target \w+ = .*|ptx_kernel|"target-features"="[^"]*"', "", llvm)
     subprocess.run(
