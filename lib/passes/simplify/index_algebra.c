@@ -111,6 +111,17 @@ static redc_polynomial one_term(const redc_polynomial *p, int position) {
   return (redc_polynomial){&p->terms[position], 1, 0};
 }
 
+// Small enough that no part of it wraps, nor does its difference from another such.
+static bool is_modest(const redc_algebra *algebra, redc_polynomial p) {
+  for (int i = -1; i < p.count; i++) {
+    redc_range range = redc_polynomial_range(
+        algebra->facts, i < 0 ? redc_constant_polynomial(p.constant) : one_term(&p, i));
+    if (range.low < -(REDC_MAX_SIZE << 8) || range.high > REDC_MAX_SIZE << 8)
+      return false;
+  }
+  return true;
+}
+
 // Takes from the constant what cannot carry into the next multiple of a divisor that the terms
 // share with `modulus`. The slots of an aligned vector differ only in that part.
 static int64_t take_remainder(const redc_algebra *algebra, redc_polynomial *p, int64_t modulus) {
@@ -163,8 +174,12 @@ static redc_polynomial take_multiples(const redc_algebra *algebra, redc_polynomi
       quotient = plus(algebra, quotient, whole.terms[i].coefficient / divisor,
                       (redc_polynomial){&unit, 1, 0});
   }
-  // Where the division is exact, the slots of a vector get quotients that are seen to be adjacent.
-  if (whole.constant > 0 && redc_divisor(algebra->facts, whole) % divisor == 0)
+  // Offsets that differ by a constant are then seen to. But that is not worth a negative dividend,
+  // unless the division is exact.
+  redc_polynomial rest = plus(algebra, whole, -divisor, quotient);
+  rest.constant = 0;
+  if (whole.constant > 0 && (redc_divisor(algebra->facts, whole) % divisor == 0 ||
+                             redc_polynomial_range(algebra->facts, rest).low >= 0))
     quotient.constant = whole.constant / divisor;
   *dividend = plus(algebra, whole, -divisor, quotient);
   return quotient;
@@ -185,12 +200,37 @@ static redc_polynomial take_factor(const redc_algebra *algebra, redc_polynomial 
   return quotient;
 }
 
+// The same through earlier divisions: (8 * i + 4) // 20 // 2 is 8 * i // 20 // 2. Gives the
+// quotient without that part, or null if there is none to take.
+static redc_value *quotient_without_remainder(const redc_algebra *algebra, const redc_op *op,
+                                              int64_t modulus) {
+  redc_value *dividend = redc_operand(op, 0), *divisor = redc_operand(op, 1);
+  if (!redc_is_constant(divisor) || !is_radix(algebra, divisor) || modulus > INT32_MAX)
+    return NULL;
+  modulus *= (int64_t)divisor->bits;
+  if (redc_defined_by(dividend, REDC_OP_FLOORDIV)) {
+    dividend = quotient_without_remainder(algebra, dividend->op, modulus);
+  } else {
+    redc_polynomial p = redc_polynomial_of(algebra->facts, dividend);
+    bool has_remainder =
+        p.constant && is_modest(algebra, p) && take_remainder(algebra, &p, modulus);
+    dividend = has_remainder ? build_polynomial(algebra, p) : NULL;
+  }
+  return dividend ? build(algebra, REDC_OP_FLOORDIV, dividend, divisor) : NULL;
+}
+
 static redc_value *division(const redc_algebra *algebra, const redc_op *op,
                             redc_polynomial dividend) {
   redc_value *divisor = redc_operand(op, 1);
   redc_range size = redc_range_of(algebra->facts, divisor);
   if (size.low <= 0)
     return NULL;
+  bool is_mod = op->code == REDC_OP_MOD;
+  redc_value *shared = !is_mod && redc_defined_by(redc_operand(op, 0), REDC_OP_FLOORDIV)
+                           ? quotient_without_remainder(algebra, op, 1)
+                           : NULL;
+  if (shared)
+    return shared;
   int64_t modulus = redc_divisor_of(algebra->facts, divisor);
   int64_t remainder = take_remainder(algebra, &dividend, modulus);
   redc_polynomial quotient = redc_is_constant(divisor)
@@ -204,7 +244,6 @@ static redc_value *division(const redc_algebra *algebra, const redc_op *op,
   redc_polynomial room = plus(algebra, redc_polynomial_of(algebra->facts, divisor), -1, dividend);
   is_known |= !lowest && redc_is_nonnegative(algebra->facts,
                                              plus(algebra, room, 1, redc_constant_polynomial(-1)));
-  bool is_mod = op->code == REDC_OP_MOD;
   redc_polynomial outside = is_mod ? redc_constant_polynomial(remainder) : quotient, inside;
   if (is_known && is_mod)
     inside = plus(algebra, dividend, -lowest, redc_constant_polynomial(size.low));
@@ -223,17 +262,6 @@ static redc_value *flipped(const redc_algebra *algebra, redc_polynomial p, redc_
     return NULL;
   p.constant ^= bits.constant;
   return build_polynomial(algebra, p);
-}
-
-// Small enough that no part of it wraps, nor does its difference from another such.
-static bool is_modest(const redc_algebra *algebra, redc_polynomial p) {
-  for (int i = -1; i < p.count; i++) {
-    redc_range range = redc_polynomial_range(
-        algebra->facts, i < 0 ? redc_constant_polynomial(p.constant) : one_term(&p, i));
-    if (range.low < -(REDC_MAX_SIZE << 8) || range.high > REDC_MAX_SIZE << 8)
-      return false;
-  }
-  return true;
 }
 
 // Wrapping leaves the low bits alone, so the slots of a vector share this part of any dividend.
