@@ -85,8 +85,27 @@ static redc_value *tile_at(redc_values values, int first) {
 
 static bool has_packed_form(redc_opcode code, redc_element element) {
   if (code == REDC_OP_MIN || code == REDC_OP_MAX)
-    return redc_element_bytes(element) == 2;
+    return redc_element_bytes(element) == 2 || redc_is_integer(element);
   return code != REDC_OP_MUL && redc_is_integer(element);
+}
+
+// No instruction compares bytes, but the best of 16-bit numbers has the best high byte. So each
+// word counts as it is, and shifted.
+static redc_values as_high_bytes(redc_builder *b, redc_values tiles) {
+  redc_type halves =
+      redc_tile(redc_is_signed(tiles.items[0]->type.element) ? REDC_I16 : REDC_U16, 2);
+  redc_values words = {0};
+  for (int i = 0; i < tiles.count; i++) {
+    for (int slot = 0; slot < tiles.items[i]->type.slots; slot += 4) {
+      redc_value *word = redc_build(b, REDC_OP_BITCAST, redc_scalar(REDC_U32),
+                                    REDC_VALUES(redc_extract(b, tiles.items[i], slot, 4)));
+      redc_value *raised = redc_binary_by(b, REDC_OP_SHL, word, 8);
+      REDC_PUSH(b->module->arena, words, redc_build(b, REDC_OP_BITCAST, halves, REDC_VALUES(word)));
+      REDC_PUSH(b->module->arena, words,
+                redc_build(b, REDC_OP_BITCAST, halves, REDC_VALUES(raised)));
+    }
+  }
+  return words;
 }
 
 static redc_value *across_tiles(redc_builder *b, redc_opcode code, redc_values tiles,
@@ -96,6 +115,12 @@ static redc_value *across_tiles(redc_builder *b, redc_opcode code, redc_values t
     for (int i = 0; i < tiles.count; i++)
       sum = redc_binary(b, REDC_OP_ADD_ACROSS, sum, tiles.items[i]);
     return redc_cast(b, result, sum);
+  }
+  redc_element element = tiles.items[0]->type.element;
+  if ((code == REDC_OP_MIN || code == REDC_OP_MAX) && redc_element_bytes(element) == 1) {
+    redc_values words = as_high_bytes(b, tiles);
+    redc_value *best = across_tiles(b, code, words, words.items[0]->type.element);
+    return redc_cast(b, result, redc_binary_by(b, REDC_OP_SHR, best, 8));
   }
   redc_value *tile = chained(b, code, tiles);
   while (redc_type_bytes(tile->type) > 4) {
