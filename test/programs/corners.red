@@ -183,3 +183,9 @@ kernel no_zero(x: f8e8m0[3, 3], w: f32[3, 3]) -> (y: f32[3], z: f32[3]) {
   y[j] = sum(x[j, k] for k > j)
   z[j] = sum(f8e8m0(w[j, k]) for k > j)
 }
+
+# The one row's range is empty. An idle thread's, at the next row, would not be.
+# RUN: redc-run %s --device sim --kernel lone_row
+kernel lone_row(x: f32[1, 129]) -> (y: f32[1]) {
+  y[i] = sum(x[i, j] for j in 0..i * 2147483647)
+}

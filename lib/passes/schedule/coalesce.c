@@ -123,6 +123,9 @@ static void define_digits(redc_module *module, redc_op *loop, const digit *digit
   redc_table mapping = redc_table_in(module);
   for (int i = count - 1; i >= 0; i--) {
     redc_value *place = i ? redc_binary(&b, REDC_OP_MOD, rest, digits[i].extent) : rest;
+    // Idle threads go past the last row. What was proved of a lone row may be wild for those.
+    if (loop->code == REDC_OP_NEST && redc_equals(digits[i].extent, 1))
+      place = redc_index(&b, 0);
     redc_set(&mapping, digits[i].index, redc_binary(&b, REDC_OP_ADD, place, digits[i].begin));
     if (i)
       rest = redc_binary(&b, REDC_OP_FLOORDIV, rest, digits[i].extent);
