@@ -31,7 +31,7 @@ def choose_schedule(dice: Dice, program: Program, room: float) -> dict[str, obje
     if dice.chance(0.4):
         schedule["vector"] = dice.pick([v for v in (1, 2, 4, 8, 16) if v * widest <= 16])
     if dice.chance(0.35):
-        schedule["unroll"] = dice.pick([1, 2, 3, 4, 5, 8])
+        schedule["unroll"] = dice.pick([1, 2, 3, 4, 5, 8, 11])
     has_clusters = int(program.target[3:]) >= 90
     room /= padded(threads if "threads" in schedule else 32)
     spread = (

@@ -13,6 +13,8 @@
 #include "passes/split/stage.h"
 #include "support/numbers.h"
 
+enum { FEW_PREFIX_BYTES = 32 }; // in a thread, of all its stripes
+
 typedef struct {
   splitter *s;
   const redc_op *sweep;
@@ -334,6 +336,14 @@ static redc_values *scan_pieces(const scanner *c, const combiner *k, redc_values
   return local;
 }
 
+static redc_values fold_points(const scanner *c, const combiner *k, redc_values fields) {
+  redc_values *elements = REDC_ARRAY(k->b->module->arena, redc_values, c->points);
+  for (int i = 0; i < c->points; i++)
+    elements[i] = nth(k, fields, i);
+  return redc_build_folds(k->b, k->reducers, redc_truth(k->b, true), k->identity, elements,
+                          c->points);
+}
+
 // Narrow inputs take fewer registers than their prefixes do. Then the stretch is done again after
 // the wait, and keep-on-chip gives it the packed values of the first time.
 static bool repeats(const scanner *c, const stretch *work) {
@@ -344,19 +354,36 @@ static bool repeats(const scanner *c, const stretch *work) {
          redc_count_ops(c->sweep, REDC_OP_PREFIX) == 1;
 }
 
+// Later tiles wait for this one's total. If any order gives that, it can be found first, and the
+// stripes' prefixes then take no registers during the wait. That pays for a second pass over the
+// points where the prefixes are many, or there is a second pass anyway.
+static bool publishes_early(const scanner *c, const combiner *k, const stretch *work) {
+  int bytes = c->stripes * c->s->row_count * c->s->summary.features.state_bytes;
+  return c->tile_id && c->lanes > 1 && redc_all_commute(k->reducers) &&
+         (bytes > FEW_PREFIX_BYTES || repeats(c, work));
+}
+
 static void split_prefix(scanner *c, const stretch *work, redc_values fields, redc_values carries,
                          redc_values *next) {
   splitter *s = c->s;
   const redc_op *prefix = work->end;
   combiner k = combiner_for(s, prefix);
   int slots = s->place.geometry.sweep_slots;
-  redc_values none = {0}, *local = scan_pieces(c, &k, fields),
-              *before = REDC_ARRAY(s->module->arena, redc_values, c->stripes);
-  redc_values start = before_warp(c, &k, scan_stripes(c, &k, local, before), carries, next);
-  for (int i = 0; i < c->stripes; i++)
-    before[i] = then(&k, start, before[i]);
+  redc_values none = {0}, *before = REDC_ARRAY(s->module->arena, redc_values, c->stripes);
+  bool reduces_first = publishes_early(c, &k, work);
+  redc_values *local = reduces_first ? NULL : scan_pieces(c, &k, fields);
+  redc_values total = local ? scan_stripes(c, &k, local, before)
+                            : redc_build_warp_reduces(k.b, k.reducers, fold_points(c, &k, fields),
+                                                      c->lanes, s->place.geometry.stride);
+  redc_values start = before_warp(c, &k, total, carries, next);
   if (repeats(c, work))
     local = scan_pieces(c, &k, split_stretch(c, work));
+  else if (!local)
+    local = scan_pieces(c, &k, fields);
+  if (reduces_first)
+    scan_stripes(c, &k, local, before);
+  for (int i = 0; i < c->stripes; i++)
+    before[i] = then(&k, start, before[i]);
   int exclusive = prefix->attributes[REDC_ATTR_EXCLUSIVE];
   for (int i = 0; i < c->points; i++) {
     redc_values result =
@@ -370,11 +397,7 @@ static void split_prefix(scanner *c, const stretch *work, redc_values fields, re
 // short.
 static void reduce_tile(scanner *c, redc_values fields, redc_values carries, redc_values *next) {
   combiner k = combiner_for(c->s, c->sweep);
-  redc_values *elements = REDC_ARRAY(k.b->module->arena, redc_values, c->points);
-  for (int i = 0; i < c->points; i++)
-    elements[i] = nth(&k, fields, i);
-  redc_values total =
-      redc_build_folds(k.b, k.reducers, redc_truth(k.b, true), k.identity, elements, c->points);
+  redc_values total = fold_points(c, &k, fields);
   if (carries.count)
     carry_on(c, &k, redc_slice(carries, next->count, carries.count - next->count), total, next);
   else

@@ -141,6 +141,8 @@ def scan_shapes():
         "cluster=3,threads=24",
         "cluster=8,threads=1",
         "warp=shared,threads=5,blocks=4",
+        "blocks=3,threads=8,vector=1,unroll=9",  # enough stripes to find a tile's total first
+        "blocks=2,threads=40,rows=2,vector=1,unroll=10",
     ]
     kernels = [(SCANS, name) for name in re.findall(r"kernel (\w+)", SCANS.read_text())]
     kernels += [(ORDERED, name) for name in ["scan_rows", "scan_back", "scan_columns"]]
@@ -171,6 +173,8 @@ def long_scans():
         ("col_cumsum", {"M": 5000, "N": 40}, "f32"),
     ]:
         line(EXAMPLES / f"{name}.red", sizes, f"-D T={element}")
+    for element in "f32", "bf16", "i16":  # whose tiles are twice the usual size
+        line(EXAMPLES / "cumsum_all.red", {"N": 30_000}, f"-D T={element} --plan-for tiny")
     line(
         EXAMPLES / "cumsum_all.red",
         {"N": 9000},
@@ -293,6 +297,8 @@ def large():
         ("channel_stats", {"B": 9, "C": 127, "S": 935}, "f16"),
         ("col_sum", {"M": 7201, "N": 148}, "f32"),
         ("softmax", {"M": 2, "N": 70_001}, "bf16"),
+        ("softmax", {"M": 1, "N": 200_001}, "f32"),
+        ("softmax", {"M": 1, "N": 400_000}, "bf16"),
         ("softmax", {"M": 1, "N": 600_000}, "f32"),
         ("clip_gradient", {"N": 600_000}, "f32"),
         ("layer_norm", {"M": 40_000, "N": 131}, "bf16"),
