@@ -15,15 +15,17 @@ enum {
 
 // ---- What each thread and block does ----
 
+static bool keeps_double(const planner *p) {
+  return trips(p) * shares_kept(p) > max_resident_trips(p);
+}
+
 static void choose_unroll(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t count = trips(p);
   bool keeps = p->features.rereads && p->features.length_bounded &&
                count <= max_resident_trips(p) && (!s->unroll || s->unroll >= count);
-  int64_t values = count * values_in_piece(p);
-  choose(&s->resident, !keeps                     ? REDC_REREAD
-                       : values > UNPACKED_VALUES ? REDC_KEEP_PACKED
-                                                  : REDC_KEEP_VALUES);
+  bool unpacks = count * values_in_piece(p) <= (keeps_double(p) ? 2 : 1) * (int64_t)UNPACKED_VALUES;
+  choose(&s->resident, !keeps ? REDC_REREAD : unpacks ? REDC_KEEP_VALUES : REDC_KEEP_PACKED);
   bool is_one_wave = teams(p) * s->threads * s->blocks * s->cluster <= threads_to_fill(p);
   // The last blocks of a plain reduction of long rows end sooner with more in flight.
   bool is_long = s->layout == REDC_LAYOUT_ROW && p->features.fields == 1 &&
@@ -111,7 +113,9 @@ static void choose_prefetch(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t rows = p->device->multiprocessors * (saturating_bytes(p->device) / 4) /
                  (p->features.length * p->features.stream_bytes);
-  if (s->layout == REDC_LAYOUT_ROW && s->resident && !s->parts && !p->features.scans &&
+  // With twice the values on the chip, memory is busy without that.
+  bool is_full = keeps_double(p) && s->resident == REDC_KEEP_VALUES;
+  if (s->layout == REDC_LAYOUT_ROW && s->resident && !s->parts && !p->features.scans && !is_full &&
       s->threads >= REDC_WARP_SIZE && p->features.rows > 4 * rows &&
       teams(p) * s->threads * s->cluster > threads_to_fill(p))
     choose(&s->ahead, rows);
@@ -205,7 +209,8 @@ static void apply_rules(const redc_features *features, const redc_device *device
     *schedule =
         (redc_schedule){.vector = (int)redc_min(schedule->vector, redc_widest_vector(features)),
                         .batch = schedule->batch,
-                        .stream = schedule->stream};
+                        .stream = schedule->stream,
+                        .widen = schedule->widen};
   if (features->scans && features->sweeps == 1 && !redc_packs_rows(&p)) {
     const char *reason = redc_plan_scan(&p.features, device, schedule);
     because(&p, "%s", reason ? reason : "a team scans its row a tile at a time, with a carry");

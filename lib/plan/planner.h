@@ -104,15 +104,16 @@ static inline int64_t looping_depth(const planner *p) {
 
 // Enough such threads to keep memory busy; more would only have more results to combine. Open sizes
 // may come out smaller than planned, so they keep a margin, and threads that store also wait on
-// that.
+// that. So, beside fast memory, do those that search their loads for a position.
 static inline int64_t threads_to_saturate(const planner *p) {
   int64_t each = redc_max(looping_depth(p), 1) * p->schedule->vector * p->features.stream_bytes;
   // However much one thread loads, as for a wide window, each multiprocessor needs a block.
   int64_t threads =
       p->device->multiprocessors *
       redc_max(redc_power_of_two_up(saturating_bytes(p->device) / each), p->device->threads / 8);
-  return p->features.is_open || p->features.stores ? threads_to_fill(p)
-                                                   : redc_min(threads_to_fill(p), threads);
+  bool waits_longer = p->features.stores || (p->features.locates && has_fast_memory(p->device));
+  return p->features.is_open || waits_longer ? threads_to_fill(p)
+                                             : redc_min(threads_to_fill(p), threads);
 }
 
 // Somewhat too few threads or blocks will do, and are better than a second wave.
@@ -151,6 +152,13 @@ static inline int values_in_piece(const planner *p) {
          (p->features.stream_bytes / p->features.element_bytes);
 }
 
+// How many times its usual share of a row a thread may keep. See choose_threads_to_keep.
+static inline int shares_kept(const planner *p) {
+  const redc_schedule *s = p->schedule;
+  bool is_small = s->threads && s->threads <= small_block(p->device);
+  return s->layout == REDC_LAYOUT_ROW && s->cluster > PORTABLE_CLUSTER && is_small ? 2 : 1;
+}
+
 // Beside a peeled row, what all rows share is loaded singly. If the elements are narrow, that takes
 // half the registers.
 static inline int max_resident_trips(const planner *p) {
@@ -159,7 +167,8 @@ static inline int max_resident_trips(const planner *p) {
   bool is_crowded =
       s->peel && features->shared_bytes && features->element_bytes < WORD_BYTES && !s->parts;
   int64_t bytes = (resident_bytes(p->device) / (is_crowded ? 2 : 1)) + s->shared_row;
-  return (int)redc_clamp(bytes / (s->vector * s->run * features->stream_bytes), 1, UNPACKED_VALUES);
+  int64_t trips = bytes / (s->vector * s->run * features->stream_bytes);
+  return shares_kept(p) * (int)redc_clamp(trips, 1, UNPACKED_VALUES);
 }
 
 // Whether columns that are read twice are too tall for one block to keep, but not for a cluster

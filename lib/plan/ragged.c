@@ -166,8 +166,10 @@ static bool has_short_columns(redc_ragged_rows rows) {
 }
 
 int redc_plan_column_vectors(redc_ragged_rows rows, int64_t columns) {
-  return has_short_columns(rows) && columns % (2 * (int64_t)REDC_WARP_SIZE * rows.vector) == 0 ? 2
-                                                                                               : 1;
+  int vectors = !has_short_columns(rows) ? 1 : rows.mean > 1 ? 2 : 4;
+  while (vectors > 1 && columns % ((int64_t)vectors * REDC_WARP_SIZE * rows.vector))
+    vectors /= 2;
+  return vectors;
 }
 
 redc_chunking redc_plan_chunks(redc_ragged_rows rows, const redc_device *device) {
@@ -250,6 +252,6 @@ void redc_plan_bin(redc_ragged_rows rows, const redc_features *features, const r
   if (schedule->layout == REDC_LAYOUT_ROW)
     plan_bin_of_rows(features, plan_for(rows, device).is_light, schedule);
   else if (!schedule->unroll)
-    schedule->unroll = has_short_columns(rows) ? (schedule->threads > 1 ? 2 : 1)
+    schedule->unroll = has_short_columns(rows) ? (schedule->threads > 1 && rows.mean > 1 ? 2 : 1)
                                                : COLUMN_UNROLL / (features->fields > 2 ? 2 : 1);
 }

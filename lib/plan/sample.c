@@ -11,6 +11,8 @@
 enum { MAX_SLOTS = 64, MAX_POINTS = 2048, MAX_INNER_TRIPS = 4 };
 // A thread's place, its addresses and the arithmetic under way.
 enum { BASE_REGISTERS = 20, USUAL_LIVE_VALUES = 2, BASE_INSTRUCTIONS = 16, LOOP_INSTRUCTIONS = 4 };
+// A thread that takes one tile of a scan has no loop, and no carry.
+enum { TILE_BASE_REGISTERS = 16 };
 enum { NEAR_LOADS = 256 };
 enum { SAMPLED_PLACE = 383 }; // in thousandths of the grid
 // A buffer that all rows read stays in a multiprocessor's cache if it is no larger.
@@ -55,16 +57,21 @@ static void compute(const redc_sampler *s, const redc_op *op, const int64_t *con
                     int64_t *out) {
   const redc_value *last = redc_operand(op, op->operands.count - 1);
   redc_element type = redc_result(op)->type.element;
-  for (int t = 0; t < s->threads; t++) {
-    uint64_t operands[] = {(uint64_t)in[0][t], (uint64_t)in[1][t], (uint64_t)in[2][t]};
-    if (type == REDC_I64 && op->code == REDC_OP_ADD)
-      out[t] = (int64_t)(operands[0] + operands[1]);
-    else if (type == REDC_I64 && op->code == REDC_OP_MUL)
-      out[t] = (int64_t)(operands[0] * operands[1]);
-    else if (t && in[0][t] == in[0][t - 1] && in[1][t] == in[1][t - 1] && in[2][t] == in[2][t - 1])
-      out[t] = out[t - 1];
-    else
-      out[t] = (int64_t)redc_compute(op->code, type, last->type.element, operands);
+  const int64_t *a = in[0], *b = in[1], *c = in[2];
+  int threads = s->threads;
+  if (type == REDC_I64 && op->code == REDC_OP_ADD) {
+    for (int t = 0; t < threads; t++)
+      out[t] = (int64_t)((uint64_t)a[t] + (uint64_t)b[t]);
+  } else if (type == REDC_I64 && op->code == REDC_OP_MUL) {
+    for (int t = 0; t < threads; t++)
+      out[t] = (int64_t)((uint64_t)a[t] * (uint64_t)b[t]);
+  } else {
+    for (int t = 0; t < threads; t++) {
+      uint64_t operands[] = {(uint64_t)a[t], (uint64_t)b[t], (uint64_t)c[t]};
+      bool repeats = t && a[t] == a[t - 1] && b[t] == b[t - 1] && c[t] == c[t - 1];
+      out[t] = repeats ? out[t - 1]
+                       : (int64_t)redc_compute(op->code, type, last->type.element, operands);
+    }
   }
 }
 
@@ -86,11 +93,14 @@ static void wrap(const redc_sampler *s, const int64_t *const *in, int64_t *out) 
 
 static void compute_numbers(redc_sampler *s, const redc_op *op, redc_sampled *result) {
   bool is_arithmetic = redc_has(op, REDC_TRAIT_ARITHMETIC);
+  const redc_sampled *operands[3] = {result, result, result};
+  for (int i = 0; is_arithmetic && i < 3; i++)
+    operands[i] = sampled(s, redc_operand(op, i < op->operands.count ? i : 0));
   for (int slot = 0; slot < result->slots; slot++) {
     int64_t *out = result->numbers + ((ptrdiff_t)slot * s->threads);
-    const int64_t *in[3] = {out, out, out};
-    for (int i = 0; is_arithmetic && i < 3; i++)
-      in[i] = numbers_in(s, sampled(s, redc_operand(op, i < op->operands.count ? i : 0)), slot);
+    const int64_t *in[3];
+    for (int i = 0; i < 3; i++)
+      in[i] = numbers_in(s, operands[i], slot);
     if (is_arithmetic)
       compute(s, op, in, out);
     else if (op->code == REDC_OP_LOAD)
@@ -451,8 +461,9 @@ static void sample_nest(redc_sampler *s, const redc_op *nest) {
   redc_count_accesses(s, &rows);
   s->work.cost.instructions += warps_of(s, &rows) * BASE_INSTRUCTIONS;
   s->work.waits += s->summary->features.sweeps ? rows.depth > 1 : rows.depth;
+  bool takes_one_tile = s->summary->features.scans && s->schedule.blocks > 1;
   s->work.registers =
-      BASE_REGISTERS +
+      (takes_one_tile ? TILE_BASE_REGISTERS : BASE_REGISTERS) +
       (int)fmin((loaded + state + rows.loaded_bytes - s->schedule.shared_row) / 4, INT16_MAX);
 }
 

@@ -183,6 +183,14 @@ static int sectors_missed(redc_sampler *s, const redc_element_access *access) {
   return count;
 }
 
+// A row's results are stored by one thread of its team, and so by one of the team's warps.
+static double share_of_warps(const redc_sampler *s, const redc_op *access) {
+  if (access->code == REDC_OP_LOAD || redc_parent_op(access)->code != REDC_OP_NEST)
+    return 1;
+  const redc_geometry *g = &s->geometry;
+  return 1 / (fmax((double)g->team * g->stride / REDC_WARP_SIZE, 1) * g->spread);
+}
+
 static void count_vector(redc_sampler *s, redc_level *level, const redc_element_access *first,
                          vector v) {
   redc_value *buffer = buffer_of(first);
@@ -192,7 +200,7 @@ static void count_vector(redc_sampler *s, redc_level *level, const redc_element_
     return;
   int bytes = (int)redc_power_of_two_up(v.span) * redc_type_bytes(buffer->type);
   int warp_count = s->threads / REDC_WARP_SIZE;
-  double warps = level->weight * warp_count;
+  double warps = level->weight * warp_count * share_of_warps(s, first->op);
   s->work.cost.instructions += warps * (1 + ADDRESS_INSTRUCTIONS);
   // In a cycle the cache looks up two lines, and gives each lane at most 8 bytes, or one word of
   // each bank.

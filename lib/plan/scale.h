@@ -41,6 +41,13 @@ static inline int64_t saturating_bytes(const redc_device *device) {
   return filling_threads(device) * BYTES_IN_FLIGHT;
 }
 
+// Whether memory gives each multiprocessor 16 bytes a clock cycle. An H100's gives 13, an
+// H200's 18.
+static inline bool has_fast_memory(const redc_device *device) {
+  return 1000 * (int64_t)device->bandwidth_gbs >=
+         16 * (int64_t)device->multiprocessors * device->clock_mhz;
+}
+
 // The amount of work that is to this device what `on_h100` is to an H100.
 static inline int64_t scaled(const redc_device *device, int64_t on_h100) {
   enum { H100_THREADS = 132 * 1024 };

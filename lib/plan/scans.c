@@ -3,8 +3,8 @@
 #include "plan/planner.h"
 
 enum {
-  // Tiles from which each gets a whole multiprocessor (cumsum_all f32 N=100000000).
-  VAST_TILES = 8192,
+  // Rows. With more, few tiles wait for each other (row_cumsum f32 M=128 N=262144).
+  FEW_CHAINS = 8,
   // Blocks that share one row's tiles (cumsum_all f64 N=400000000).
   MAX_BLOCKS = 65536,
   // Points. A shorter unaligned row goes without whole vectors (row_cumsum bf16 M=32768 N=1001).
@@ -34,6 +34,7 @@ typedef struct {
   redc_schedule *schedule;
   int64_t pieces, teams; // of one row; side by side
   int64_t stripes;       // the most that a thread should hold
+  bool holds_double;
 } scan_planner;
 
 // Half as many as fill the GPU are enough, since each holds a whole share of a tile.
@@ -151,16 +152,12 @@ static int64_t threads_to_hold(const scan_planner *p) {
 static void choose_row_team(scan_planner *p) {
   const redc_features *features = p->features;
   int64_t tiles = redc_ceil_div(p->pieces, p->stripes * small_block(p->device));
-  // Thousands of tiles wait less for each other if each has a whole multiprocessor.
-  bool is_vast = p->teams == 1 && !features->is_open && tiles >= scaled(p->device, VAST_TILES) &&
-                 features->state_bytes == 4 && features->stream_bytes == 4;
   // Several scans would each stop a block at a barrier, and a warp needs none.
   bool is_several = features->team_fields > MAX_BLOCK_FIELDS && p->pieces >= REDC_WARP_SIZE &&
                     p->teams * REDC_WARP_SIZE >= busy_threads(p);
-  int64_t threads = is_vast      ? filling_threads(p->device)
-                    : is_several ? REDC_WARP_SIZE
-                    : tiles > 1  ? small_block(p->device)
-                                 : threads_to_hold(p);
+  int64_t threads = is_several  ? REDC_WARP_SIZE
+                    : tiles > 1 ? small_block(p->device)
+                                : threads_to_hold(p);
   choose(
       &p->schedule->threads,
       redc_clamp(filling_threads(p->device) / redc_power_of_two_up(p->schedule->rows), 1, threads));
@@ -233,6 +230,23 @@ static const char *choose_spread(scan_planner *p) {
          "look-back";
 }
 
+// Tiles that wait for each other keep memory busy only with more bytes on the chip. A thread needs
+// few registers beside its elements if it finds their total first, and they are all whole vectors.
+static void double_tiles(scan_planner *p) {
+  const redc_features *features = p->features;
+  redc_schedule *s = p->schedule;
+  int64_t tiles = redc_ceil_div(p->pieces, 2 * s->threads * p->stripes);
+  bool is_light = features->state_bytes == WORD_BYTES && features->scan_bytes == WORD_BYTES &&
+                  !features->ordered && !features->reduces && !features->shared_bytes &&
+                  features->stream_bytes * s->vector == REDC_MAX_TILE_BYTES &&
+                  features->element_bytes > 1 && features->aligned >= s->vector &&
+                  !features->shiftable && !features->is_open;
+  p->holds_double = is_light && s->layout == REDC_LAYOUT_ROW && !s->blocks && !s->unroll &&
+                    s->threads == small_block(p->device) && tiles > largest_cluster(p) &&
+                    tiles * p->teams >= p->device->multiprocessors && p->teams <= FEW_CHAINS;
+  p->stripes *= p->holds_double ? 2 : 1;
+}
+
 // That one team loads for a tile.
 static int64_t tile_bytes(const scan_planner *p) {
   const redc_schedule *s = p->schedule;
@@ -260,6 +274,8 @@ static void choose_stagger(scan_planner *p) {
 // Left alone, ptxas spends so many registers on a widening sum that a block fewer fits.
 static void choose_occupancy(scan_planner *p) {
   redc_schedule *s = p->schedule;
+  if (p->holds_double)
+    choose(&s->occupancy, 3 * filling_threads(p->device) / small_block(p->device) / 4);
   bool widens =
       p->features->stream_bytes < p->features->state_bytes && p->features->state_bytes <= 8;
   if (widens && s->blocks > 1 && s->layout == REDC_LAYOUT_ROW &&
@@ -310,6 +326,7 @@ const char *redc_plan_scan(const redc_features *features, const redc_device *dev
       choose_column_team(&p);
     else
       choose_row_team(&p);
+    double_tiles(&p);
   }
   const char *reason = choose_spread(&p);
   choose(&schedule->blocks, 1);

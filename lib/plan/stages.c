@@ -44,7 +44,8 @@ static bool is_worth_staging_columns(const redc_features *features, const redc_d
   if (features->length < FEWEST_LINES || features->state_bytes > MAX_SMALL_STATE / 2)
     return false;
   if (features->element_bytes >= WORD_BYTES)
-    return bytes < LINE_BYTES || (bytes % SECTOR_BYTES && bytes <= WHOLE_LINE_BYTES);
+    return bytes % SECTOR_BYTES ? bytes <= WHOLE_LINE_BYTES
+                                : bytes % LINE_BYTES && bytes < 2 * (int64_t)LINE_BYTES;
   return features->rows <= MAX_STAGED_COLUMNS ||
          (!has_whole_lines(features) && (bytes % WORD_BYTES || is_tall(features, device)));
 }

@@ -106,6 +106,19 @@ static void choose_cluster_to_keep(planner *p, int64_t needed, int64_t per_block
   because(p, "a row fits in the registers of %d blocks", s->cluster);
 }
 
+// The largest clusters pack badly if their blocks are large too. Half the threads then keep twice
+// as much each, which also leaves fewer registers to other things, and more rows on the chip.
+static void choose_threads_to_keep(planner *p, int64_t needed, int64_t most) {
+  redc_schedule *s = p->schedule;
+  int64_t threads = redc_ceil_div(needed, s->cluster);
+  if (s->cluster > PORTABLE_CLUSTER && threads > small_block(p->device) &&
+      threads <= large_block(p->device) && !s->shared_row && !s->unroll && !p->features.scans &&
+      !(p->features.is_open &&
+        teams(p) * s->cluster < BLOCKS_PER_SM * (int64_t)p->device->multiprocessors))
+    threads = redc_ceil_div(threads, 2);
+  choose(&s->threads, redc_min(redc_round_up(threads, REDC_WARP_SIZE), most));
+}
+
 // Lanes that store whole sectors of a short, aligned row in three trips, or five of single
 // elements.
 static int64_t lanes_to_store(const planner *p, int64_t count) {
@@ -178,7 +191,8 @@ static int64_t largest_team(const planner *p) {
 
 // Multiprocessors differ in speed, and in one long wave the others wait for the slowest. So a vast,
 // cheap reduction has a block for each span of it, and the GPU deals those out. A stencil's blocks
-// make few trips, or they would drift apart and miss each other's loads in the cache.
+// make few trips, or they would drift apart and miss each other's loads in the cache. But where
+// memory is too fast to hold any of them up, one wave keeps in step.
 static void choose_many_waves(planner *p) {
   const redc_features *features = &p->features;
   redc_schedule *s = p->schedule;
@@ -189,7 +203,7 @@ static void choose_many_waves(planner *p) {
       features->fields == 1 && may_use_blocks(features) && !features->ordered && !features->ragged;
   bool is_vast = features->rows <= all && row_bytes(features) >= MIN_SPANS * span &&
                  total_bytes(features) >= (double)(all * MIN_WAVES * span);
-  if (!is_free || !is_cheap || !is_vast)
+  if (!is_free || !is_cheap || !is_vast || (features->overlaps && has_fast_memory(p->device)))
     return;
   int64_t spans = features->overlaps ? pieces(p) / (large_block(p->device) * STENCIL_TRIPS)
                                      : features->length * features->stream_bytes / span;
@@ -214,8 +228,7 @@ void redc_choose_row_team(planner *p) {
   if (keepers > (s->threads ? s->threads : redc_min(large_block(p->device), most)))
     choose_cluster_to_keep(p, keepers, s->threads ? s->threads : redc_min(per_block, most));
   if (s->cluster > 1 && keepers > per_block)
-    choose(&s->threads,
-           redc_min(redc_round_up(redc_ceil_div(keepers, s->cluster), REDC_WARP_SIZE), most));
+    choose_threads_to_keep(p, keepers, most);
   int64_t spread = redc_max(s->cluster, 1) * redc_max(s->blocks, 1),
           count = redc_ceil_div(pieces(p), spread);
   int64_t least = redc_max(redc_ceil_div(keepers, spread), narrowest_team(p, count));
@@ -273,11 +286,25 @@ static int64_t wanted_height(const planner *p) {
              : wanted;
 }
 
+// About one strip for each multiprocessor is too few blocks, and they would spread unevenly.
+// Twice as many strips are cheaper than two blocks for each.
+static bool halves_strips(const planner *p, int64_t across) {
+  int64_t strips = redc_ceil_div(teams(p), across), all = p->device->multiprocessors;
+  return p->features.reduces && p->features.sweeps == 1 && !p->features.is_open &&
+         !p->schedule->strided && !is_latency_bound(p) && strips >= nearly(all) &&
+         2 * strips <= (has_large_state(p) ? 3 : 2) * all &&
+         across * p->schedule->vector * p->features.element_bytes >= LINE_BYTES;
+}
+
 void redc_choose_column_team(planner *p) {
   redc_schedule *s = p->schedule;
   int64_t wanted = wanted_height(p);
   bool is_free = !s->threads;
   int64_t across = s->rows ? s->rows : teams_across(p);
+  if (!s->rows && halves_strips(p, across)) {
+    across /= 2;
+    wanted = redc_max(wanted, small_block(p->device) / across);
+  }
   int64_t most = redc_max(filling_threads(p->device) / redc_power_of_two_up(across), 1);
   // Blocks of a cluster exchange every column's fields, so such clusters are kept small.
   int64_t keepers = threads_to_keep(p, s->strided ? most / 2 : most / 4);

@@ -11,10 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tools/bench"))
 from catalog import every_case  # noqa: E402
 
-SPILLS = {
-    "ce_grad",  # 16 bytes, for a sixth block on each multiprocessor
-    "embedding_backward",  # only in the bin of long rows
-}
+SPILLS = {"embedding_backward"}  # only in the bins of long rows
 
 # PyTorch, which tools/check.sh installs, brings Triton's.
 TRITON = [*ROOT.glob(".venv/lib/*/site-packages/triton/backends/nvidia/bin/ptxas")]

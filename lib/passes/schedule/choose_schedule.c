@@ -7,10 +7,14 @@
 
 #include <math.h>
 
-enum { MANY_REGISTERS = 128 }; // in one thread
+enum { FEW_REGISTERS = 48, MANY_REGISTERS = 128 }; // in one thread
+enum { MANY_WAVES = 320 };                         // blocks for each multiprocessor
 
 // The estimate flatters second reads, so a plan that keeps its row holds up to so many floors.
 static const double hopeless_factor = 3;
+
+// A plan whose estimate is so many floors leaves memory idle.
+static const double idle_factor = 1.5;
 
 // A plan whose estimate is within this factor of its floor is still bound by memory alone.
 static const double slack_factor = 1.08;
@@ -156,6 +160,32 @@ static void sample_within_registers(redc_search *s, redc_summary *summary, redc_
     p->schedule.occupancy--;
 }
 
+// Told how many blocks are to fit, ptxas spends all the registers that those leave. Waves of
+// clusters that read a row twice do better with what it takes unasked, which is most often less.
+static void leave_occupancy_open(const redc_device *device, redc_planned_nest *p) {
+  redc_schedule *s = &p->schedule;
+  bool is_steady = s->layout == REDC_LAYOUT_ROW || s->resident == REDC_KEEP_PACKED;
+  if (is_steady && s->cluster > 1 && p->features.rereads && !s->shared_row &&
+      !p->features.is_open && redc_geometry_of(s).block <= small_block(device) &&
+      p->work.blocks > (double)s->occupancy * device->multiprocessors)
+    s->occupancy = p->asked.occupancy;
+}
+
+// A launch that leaves memory idle much of the time can afford to ask it sooner (kl_logits).
+static void prefetch_further(redc_planned_nest *p) {
+  if (p->schedule.resident && !p->schedule.parts && !p->features.scans && !p->asked.ahead &&
+      p->time.microseconds > idle_factor * p->time.floor)
+    p->schedule.ahead *= 3;
+}
+
+// A GPU starts less than one block a nanosecond, so many light blocks are made larger (avg_pool).
+static void enlarge_blocks(const redc_device *device, redc_planned_nest *p) {
+  if (!p->features.sweeps && !p->features.is_open && p->work.registers <= FEW_REGISTERS &&
+      p->work.blocks > (double)MANY_WAVES * device->multiprocessors && p->schedule.batch == 1 &&
+      !p->schedule.occupancy && !p->asked.rows)
+    p->schedule.rows = (int)large_block(device);
+}
+
 static void estimate(redc_search *s, redc_summary *summary, redc_planned_nest *p) {
   if (p->is_faulty)
     return;
@@ -163,6 +193,9 @@ static void estimate(redc_search *s, redc_summary *summary, redc_planned_nest *p
   sample_within_registers(s, summary, p);
   choose_direction(s, p);
   p->time = redc_estimate_time(&p->work, s->before, &p->features, device, &p->schedule);
+  leave_occupancy_open(device, p);
+  prefetch_further(p);
+  enlarge_blocks(device, p);
 }
 
 redc_planned_nest redc_follow_rules(redc_search *s, redc_op *nest, redc_summary *summary,

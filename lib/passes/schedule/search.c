@@ -72,11 +72,20 @@ static redc_candidate take_best_step(redc_search *s, redc_candidate *draft) {
   return leader;
 }
 
+// With fixed sizes, only tensors that are not aligned come to a variant that follows another and
+// has no guards. Those are rare, and its first step gains the most.
+static int most_tilings(const redc_search *s) {
+  if (s->sizes.are_guessed)
+    return MAX_OPEN_TILINGS;
+  bool follows = s->variant->previous && s->variant->previous->code == REDC_OP_VARIANT;
+  return follows && !redc_is_guarded(s->variant) ? 1 : MAX_TILINGS;
+}
+
 // `best` is the draft's plan as it stands. An elementwise nest has no tuned rules to upset, so its
 // first step is taken for a small gain too.
 static redc_candidate plan_tiled(redc_search *s, redc_candidate draft, redc_candidate best) {
   bool is_factored = best.nests.count > 1, is_open = s->sizes.are_guessed;
-  int rounds = is_factored ? 0 : is_open ? MAX_OPEN_TILINGS : MAX_TILINGS;
+  int rounds = is_factored ? 0 : most_tilings(s);
   for (int round = 0; round < rounds && !best.is_faulty; round++) {
     bool is_eager = !round && !is_open && !redc_first_sweep(redc_last_nest(draft)) &&
                     !redc_is_brief(best.microseconds);
