@@ -2,6 +2,7 @@
 #include "common/command.h"
 #include "redc/call.h"
 
+#include <malloc.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -65,6 +66,8 @@ static redc_compilation *compile(const redc_command *command, request r) {
 
 int main(int argc, char **argv) {
   (void)argc;
+  // The plan frees an arena after each estimate, and the next would fault its pages in again.
+  mallopt(M_TOP_PAD, 64 << 20);
   redc_command command = redc_command_start("redc", help, argv);
   request r = read_arguments(&command);
   redc_compilation *compilation = compile(&command, r);
