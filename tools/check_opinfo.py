@@ -35,9 +35,16 @@ LEFT_OUT = (
     "nn.functional.gaussian_nll_loss",
     "_",
 )
-SHARES = 4  # tasks that divide an op's graphs, so that no process is left with a long one
+SHARES = 4  # tasks that divide an op's samples, so that no process is left with a long one
 TOLERANCES = {"float64": 1e-7, "float32": 1e-3, "float16": 1e-2, "bfloat16": 5e-2}
-OUTCOMES = "redc", "triton", "no reduction", "untraced", "wrong"
+# Inductor makes elementwise code of a reduction over one element or none, and may need no kernel.
+REDC, ELEMENTWISE, TRITON, NO_KERNEL, WRONG = OUTCOMES = (
+    "reduced by redc",
+    "elementwise in redc",
+    "left to Triton",
+    "without a kernel",
+    "wrong",
+)
 
 
 def chosen_ops() -> dict[str, Any]:
@@ -71,106 +78,82 @@ def widened(tensor: Any) -> Any:
     return tensor.detach().float().requires_grad_(tensor.requires_grad)
 
 
-def call_all(calls: Sequence[Call]) -> list[Any]:
-    return [function(*arguments, **named) for function, arguments, named in calls]
+def run(call: Call) -> Any:
+    function, arguments, named = call
+    return function(*arguments, **named)
 
 
-def results(function: Any, calls: Sequence[Call]) -> list[Any]:
+def results(function: Any, call: Call) -> list[Any]:
     """The outputs, and the gradients of a weighted sum of them."""
-    outputs = [leaf for leaf in tree_leaves(function(calls)) if torch.is_tensor(leaf)]
+    outputs = [leaf for leaf in tree_leaves(function(call)) if torch.is_tensor(leaf)]
     ends = [output for output in outputs if output.requires_grad]
-    starts = [leaf for leaf in tree_leaves(calls) if torch.is_tensor(leaf) and leaf.requires_grad]
-    if not ends:
-        return outputs
-    weights = [torch.arange(e.numel()).cos().bfloat16().view(e.shape).to(e) for e in ends]
-    return [*outputs, *torch.autograd.grad(ends, starts, weights, materialize_grads=True)]
+    starts = [leaf for leaf in tree_leaves(call) if torch.is_tensor(leaf) and leaf.requires_grad]
+    if ends:
+        weights = [torch.arange(e.numel()).cos().bfloat16().view(e.shape).to(e) for e in ends]
+        outputs += torch.autograd.grad(ends, starts, weights, materialize_grads=True)
+    return list(map(widened, outputs))
 
 
-def check(calls: Sequence[Call], twins: Sequence[Call], options: Any) -> Counter[str]:
-    """Compiles the calls as one graph. Only if that is not all redc's are they taken apart."""
+def compare(call: Call, twin: Call, options: Any) -> None:
+    torch.compiler.reset()
+    compiled = torch.compile(
+        run,
+        backend=redc.torch_backend,
+        fullgraph=True,
+        dynamic=options.dynamic,
+        options={"simulate": options.simulate, "estimate": False},
+    )
+    tolerance = TOLERANCES.get(options.dtype, 1e-3)
+    if call[0] is torch.logcumsumexp:
+        tolerance *= 10  # its samples hold 10000, which the gradient adds and takes away
+    torch.testing.assert_close(
+        results(compiled, call),
+        results(run, tree_map_only(torch.Tensor, widened, twin)),
+        rtol=tolerance,
+        atol=tolerance / 10,
+        equal_nan=True,
+    )
+
+
+def check(call: Call, twin: Call, options: Any) -> tuple[str, str]:
+    """Gives the outcome, and why if redc did not run it."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["REDC_DUMP_DIR"] = folder
-        torch.compiler.reset()
-        compiled = torch.compile(
-            call_all,
-            backend=redc.torch_backend,
-            fullgraph=True,
-            dynamic=options.dynamic,
-            options={"simulate": options.simulate, "estimate": False},
-        )
-        outcome, why = compare(compiled, calls, twins, options.dtype, Path(folder, "summary.tsv"))
-    if outcome in ("redc", "no reduction"):
-        return Counter({outcome: len(calls)})
-    if len(calls) == 1:
-        print(f"  {outcome}: {why}"[:400], flush=True)
-        return Counter([outcome])
-    half = len(calls) // 2
-    return check(calls[:half], twins[:half], options) + check(calls[half:], twins[half:], options)
-
-
-def compare(
-    compiled: Any, calls: Sequence[Call], twins: Sequence[Call], dtype: str, summary: Path
-) -> tuple[str, str]:
-    try:
-        actual = results(compiled, calls)
-    except (torch._dynamo.exc.Unsupported, torch._dynamo.exc.UserError) as error:
-        return "untraced", str(error).partition("\n")[0]
-    except Exception as error:
-        return "wrong", f"{type(error).__name__}: {error}"
-    tolerance = TOLERANCES.get(dtype, 1e-3)
-    if any(call[0] is torch.logcumsumexp for call in calls):
-        tolerance *= 10  # its samples hold 10000, which the gradient adds and takes away
-    expected = results(call_all, tree_map_only(torch.Tensor, widened, twins))
-    try:
-        torch.testing.assert_close(
-            list(map(widened, actual)),
-            list(map(widened, expected)),
-            rtol=tolerance,
-            atol=tolerance / 10,
-            equal_nan=True,
-        )
-    except AssertionError as error:
-        return "wrong", " ".join(str(error).split())
-    lines = summary.read_text().splitlines() if summary.exists() else []
+        try:
+            compare(call, twin, options)
+        except Exception as error:
+            return WRONG, f"{type(error).__name__}: {' '.join(str(error).split())}"
+        summary = Path(folder, "summary.tsv")
+        lines = summary.read_text().splitlines() if summary.exists() else []
     groups = list(csv.DictReader(lines, delimiter="\t"))
-    if reasons := {group["why"] for group in groups} - {""}:
-        return "triton", "; ".join(reasons)
-    return "redc" if groups else "no reduction", ""
+    reducing = [group for group in groups if group["reduces"] == "yes"]
+    if reasons := {group["why"] for group in reducing or groups} - {""}:
+        return TRITON, "; ".join(reasons)
+    return REDC if reducing else ELEMENTWISE if groups else NO_KERNEL, ""
 
 
-def is_trivial(call: Call) -> bool:
-    """With at most one element there is nothing to reduce, so these are counted apart."""
-    return all(leaf.numel() <= 1 for leaf in tree_leaves(call[1][0]) if torch.is_tensor(leaf))
+def spread(calls: Sequence[Call], count: int | None) -> list[int]:
+    """The places of so many that have several elements, or of all."""
+    if not count:
+        return list(range(len(calls)))
+    large = [at for at, (_, (first, *_), _) in enumerate(calls) if first.numel() > 1]
+    return sorted({large[(2 * n + 1) * len(large) // (2 * count)] for n in range(count) if large})
 
 
-def check_ops(task: tuple[Sequence[str], slice, Any]) -> Counter[str]:
-    names, share, options = task
+def check_op(task: tuple[str, slice, Any]) -> Counter[str]:
+    name, share, options = task
     warnings.simplefilter("ignore")
-    ops, place = (
-        chosen_ops(),
-        ("cpu" if options.simulate else "cuda", getattr(torch, options.dtype)),
-    )
-    pairs = []
-    for name in names:
-        own = zip(list(calls_of(ops[name], *place)), list(calls_of(ops[name], *place)), strict=True)
-        pairs += list(own) if not options.samples else spread(list(own), options.samples)
-    batches = []
-    for trivial in (False, True):
-        kind = [pair for pair in pairs if is_trivial(pair[0]) == trivial]
-        batches += [kind[at : at + options.batch] for at in range(0, len(kind), options.batch)]
+    kind = chosen_ops()[name], "cpu" if options.simulate else "cuda", getattr(torch, options.dtype)
+    pairs = list(zip(list(calls_of(*kind)), list(calls_of(*kind)), strict=True))
     counts: Counter[str] = Counter()
-    for batch in batches[share]:
-        calls, twins = zip(*batch, strict=True)
-        counts += check(calls, twins, options)
+    for at in spread([call for call, _ in pairs], options.samples)[share]:
+        outcome, why = check(*pairs[at], options)
+        counts[outcome] += 1
+        if why:
+            print(f"  {name}, sample {at}: {outcome}: {why}"[:400], flush=True)
     if counts:
-        print(f"{', '.join(names)}: {describe(counts)}", flush=True)
+        print(f"{name}: {describe(counts)}", flush=True)
     return counts
-
-
-def spread(pairs: list[tuple[Call, Call]], count: int) -> list[tuple[Call, Call]]:
-    pairs = [pair for pair in pairs if not is_trivial(pair[0])]
-    places = {(2 * n + 1) * len(pairs) // (2 * count) for n in range(count)}
-    return [pair for at, pair in enumerate(pairs) if at in places]
 
 
 def describe(counts: Counter[str]) -> str:
@@ -184,28 +167,21 @@ def main(arguments: Sequence[str] | None = None) -> Counter[str]:
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--dynamic", action="store_true", help="with symbolic sizes")
     parser.add_argument("--samples", type=int, help="at most so many of each op, evenly spread")
-    parser.add_argument("--batch", type=int, default=16, help="samples in one graph")
-    parser.add_argument("--together", type=int, default=1, help="ops that may share a graph")
     parser.add_argument("--jobs", type=int, default=1, help="processes")
     options = parser.parse_args(arguments)
     if unknown := set(options.ops) - chosen_ops().keys():
         parser.error(f"no such op: {', '.join(sorted(unknown))}")
-    names, step = options.ops or list(chosen_ops()), options.together
-    shares = SHARES if options.jobs > 1 else 1
-    tasks = [
-        (names[at : at + step], slice(share, None, shares), options)
-        for at in range(0, len(names), step)
-        for share in range(shares)
-    ]
+    names, shares = options.ops or list(chosen_ops()), SHARES if options.jobs > 1 else 1
+    tasks = [(name, slice(n, None, shares), options) for name in names for n in range(shares)]
     if options.jobs == 1:
-        counts = sum(map(check_ops, tasks), Counter[str]())
+        counts = sum(map(check_op, tasks), Counter[str]())
     else:
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # a pool's worker may have no children
         with multiprocessing.get_context("spawn").Pool(options.jobs) as pool:
-            counts = sum(pool.imap_unordered(check_ops, tasks), Counter[str]())
+            counts = sum(pool.imap_unordered(check_op, tasks), Counter[str]())
     print(f"{counts.total()} samples: {describe(counts)}")
     return counts
 
 
 if __name__ == "__main__":
-    sys.exit(1 if main()["wrong"] else 0)
+    sys.exit(1 if main()[WRONG] else 0)

@@ -47,7 +47,8 @@ def summary():
 
 def sources():
     folder = Path(os.environ["REDC_DUMP_DIR"])
-    return [(folder / f"{row['kernel']}.red").read_text() for row in summary() if not row["why"]]
+    taken = (row for row in summary() if row["reduces"] == "yes" and not row["why"])
+    return [(folder / f"{row['kernel']}.red").read_text() for row in taken]
 
 
 def refusals():
@@ -232,8 +233,8 @@ def opinfo():
     ops = "logsumexp std cumprod linalg.vector_norm nn.functional.group_norm"
     ops += " nn.functional.cross_entropy masked.argmin"
     place = ["--simulate"] if DEVICE == "cpu" else []
-    counts = check_opinfo.main([*ops.split(), *place, "--samples=1", "--together=7"])
-    assert counts == {"redc": 7}, counts
+    counts = check_opinfo.main([*ops.split(), *place, "--samples=1"])
+    assert counts == {check_opinfo.REDC: 7}, counts
 
 
 def graphs_and_estimates():

@@ -117,7 +117,6 @@ class _Offloading:
     """The part of a scheduling that gives groups to redc. Triton's rules of fusion stay."""
 
     scheduler: Any
-    device_type: str
 
     def __init__(self, scheduler: Any, attempt: _Attempt) -> None:
         super().__init__(scheduler)  # type: ignore[call-arg]
@@ -171,10 +170,7 @@ class _Offloading:
                     self._attempt.split[origin], node=node, ops=ops, nests=[]
                 )
             group.nests = [trace.nest_of(part.node) for part in node.get_nodes()]
-            # The simulator takes all, so that a test needs no C++ compiler.
-            judge.assess(
-                group, group.has_reduction or (self.device_type == "cpu" and judge.takes_all)
-            )
+            judge.assess(group)
         except UnsupportedError as error:
             group.refusal = str(error)
         except Exception as error:  # another version of Inductor may do anything
@@ -258,7 +254,7 @@ class _Offloading:
         self._sources = {_key(g.node): g.source for g in groups if g.source and not g.refusal}
         for source in {s.text: s for s in self._sources.values()}.values():
             _build_ahead(source, number)
-        attempt.groups += [group for group in groups if group.has_reduction]
+        attempt.groups += [group for group in groups if group.has_reduction or takes_all]
         in_order = sorted(nodes, key=lambda node: node.min_order)
         return list(self.scheduler.topological_sort_schedule(in_order))
 
@@ -321,8 +317,6 @@ def _definition(source: Source) -> str:
 
 
 class _OnGpu(_Offloading, CUDACombinedScheduling):  # type: ignore[misc]
-    device_type = "cuda"
-
     def codegen_node(self, node: Any) -> Any:
         return None if self._call(node) else super().codegen_node(node)
 
@@ -335,8 +329,6 @@ class _OnGpu(_Offloading, CUDACombinedScheduling):  # type: ignore[misc]
 
 class _Simulated(_Offloading, TritonScheduling):  # type: ignore[misc]
     """Fuses CPU tensors as Triton would. C++ stands in for Triton's kernels."""
-
-    device_type = "cpu"
 
     def get_backend_features(self, device: Any) -> Any:
         return OrderedSet([common.BackendFeature.SCAN, common.BackendFeature.TUPLE_REDUCTION])

@@ -84,8 +84,9 @@ class Judge:
             reason = str(error).partition("error: ")[2].partition("\n")[0]
             raise UnsupportedError(f"redc refuses it: {reason}") from error
 
-    def assess(self, group: Group, is_wanted: bool) -> None:
+    def assess(self, group: Group) -> None:
         """Sets its source and times, and its refusal if there is one."""
+        is_wanted = group.has_reduction or self.takes_all
         accesses = (access for nest in group.nests for access in (*nest.loads, nest.store))
         group.sizes = {access.buffer.name: self.hint(access.buffer.size) for access in accesses}
         try:
@@ -153,11 +154,10 @@ def dump(groups: Iterable[Group], folder: Path) -> None:
         if group.source:
             (folder / f"{group.source.name}.red").write_text(group.source.text)
         times = (f"{us:.1f}" if us else "" for us in (group.redc_us, group.triton_us))
-        name = group.source.name if group.source else ""
-        lines.append(
-            ["triton" if group.refusal else "redc", name, *times, group.ops, group.refusal]
-        )
+        place, name = "triton" if group.refusal else "redc", group.source.name if group.source else ""
+        reduces = "yes" if group.has_reduction else "no"
+        lines.append([place, name, reduces, *times, group.ops, group.refusal])
     with (folder / "summary.tsv").open("a") as summary:
         if not summary.tell():
-            lines.insert(0, ["runs in", "kernel", "redc us", "triton us", "ops", "why"])
+            lines.insert(0, ["runs in", "kernel", "reduces", "redc us", "triton us", "ops", "why"])
         summary.writelines("\t".join(line) + "\n" for line in lines)
