@@ -24,7 +24,9 @@ MODELS = "gpt2", "qwen3", "resnet50", "convnext", "mobilenet", "vit"
 BACK_ENDS = "inductor", "redc"
 # The kernels that either compiler writes or adds: all but products, convolutions and attention.
 GENERATED = "triton_", "redc_", "reduce_kernel", "Memset", "_assert_async"
-ROUNDS = 3  # of timing; the best counts, since a step that waits for the host is easily disturbed
+# Of timing. A shared host's speed drifts by a third within seconds, and some steps wait for it. So
+# the back ends take many short turns, and the best of each counts.
+ROUNDS = 8
 FIRST_STEPS_AT_ONCE = 3  # which fit in 80 GB, though one of them is then checked in f32
 
 
@@ -232,7 +234,7 @@ def main() -> int:
     parser.add_argument("models", nargs="*", help=f"of {', '.join(MODELS)}; by default all")
     parser.add_argument("--build", type=Path, default=build, help="a build or install directory")
     parser.add_argument("--out", type=Path, default=build / "models")
-    parser.add_argument("--steps", type=int, default=7, help="to take the median of")
+    parser.add_argument("--steps", type=int, default=5, help="to take the median of")
     parser.add_argument("--threads", type=int, default=4, help="of Triton's, in each process")
     parser.add_argument(
         "--simulate", action="store_true", help="only check tiny models, on the CPU"
