@@ -67,7 +67,7 @@ static redc_compilation *compile(const redc_command *command, request r) {
 int main(int argc, char **argv) {
   (void)argc;
   // The plan frees an arena after each estimate, and the next would fault its pages in again.
-  mallopt(M_TOP_PAD, 64 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
   redc_command command = redc_command_start("redc", help, argv);
   request r = read_arguments(&command);
   redc_compilation *compilation = compile(&command, r);

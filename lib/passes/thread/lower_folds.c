@@ -14,6 +14,8 @@
 #include "passes/passes.h"
 #include "passes/simplify/simplify.h"
 
+#include <assert.h>
+
 enum { CHAINS = 4, MAX_JOINED_ELEMENTS = 64, MAX_WAITING_ELEMENTS = 16, MAX_ZERO_DEPTH = 8 };
 // The least links of a chain. Each chain of products costs one instruction more, so those are long.
 enum { LINKS = 4, PRODUCT_LINKS = 16 };
@@ -91,9 +93,8 @@ static bool has_packed_form(redc_opcode code, redc_element element) {
 
 // No instruction compares bytes, but the best of 16-bit numbers has the best high byte. So each
 // word counts as it is, and shifted.
-static redc_values as_high_bytes(redc_builder *b, redc_values tiles) {
-  redc_type halves =
-      redc_tile(redc_is_signed(tiles.items[0]->type.element) ? REDC_I16 : REDC_U16, 2);
+static redc_values as_high_bytes(redc_builder *b, redc_values tiles, redc_element half) {
+  redc_type halves = redc_tile(half, 2);
   redc_values words = {0};
   for (int i = 0; i < tiles.count; i++) {
     for (int slot = 0; slot < tiles.items[i]->type.slots; slot += 4) {
@@ -116,10 +117,11 @@ static redc_value *across_tiles(redc_builder *b, redc_opcode code, redc_values t
       sum = redc_binary(b, REDC_OP_ADD_ACROSS, sum, tiles.items[i]);
     return redc_cast(b, result, sum);
   }
+  assert(tiles.count);
   redc_element element = tiles.items[0]->type.element;
   if ((code == REDC_OP_MIN || code == REDC_OP_MAX) && redc_element_bytes(element) == 1) {
-    redc_values words = as_high_bytes(b, tiles);
-    redc_value *best = across_tiles(b, code, words, words.items[0]->type.element);
+    redc_element half = redc_is_signed(element) ? REDC_I16 : REDC_U16;
+    redc_value *best = across_tiles(b, code, as_high_bytes(b, tiles, half), half);
     return redc_cast(b, result, redc_binary_by(b, REDC_OP_SHR, best, 8));
   }
   redc_value *tile = chained(b, code, tiles);
