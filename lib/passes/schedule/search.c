@@ -81,19 +81,34 @@ static int most_tilings(const redc_search *s) {
   return follows && !redc_is_guarded(s->variant) ? 1 : MAX_TILINGS;
 }
 
-// `best` is the draft's plan as it stands. An elementwise nest has no tuned rules to upset, so its
-// first step is taken for a small gain too.
+// A first step may be taken for a small gain where there are no tuned rules to upset: in a nest
+// that is elementwise, or whose rows each have one thread.
+static bool is_eager(const redc_search *s, redc_candidate draft, redc_candidate best) {
+  const redc_planned_nest *plan = &best.nests.items[0];
+  bool is_alone =
+      plan->schedule.threads == 1 && plan->schedule.blocks == 1 && !s->module->batch_invariant;
+  return (is_alone || !redc_first_sweep(redc_last_nest(draft))) && !s->sizes.are_guessed &&
+         !redc_is_brief(best.microseconds) && best.microseconds >= best.floor * sure_gain;
+}
+
+// The estimate counts too little for the registers that an unrolled sweep takes.
+static bool gains_surely(redc_candidate next, redc_candidate best) {
+  const redc_planned_nest *before = &best.nests.items[0], *after = &next.nests.items[0];
+  return next.microseconds * sure_gain < best.microseconds &&
+         (!redc_first_sweep(before->nest) || after->work.registers <= before->work.registers);
+}
+
+// `best` is the draft's plan as it stands.
 static redc_candidate plan_tiled(redc_search *s, redc_candidate draft, redc_candidate best) {
-  bool is_factored = best.nests.count > 1, is_open = s->sizes.are_guessed;
+  bool is_factored = best.nests.count > 1;
   int rounds = is_factored ? 0 : most_tilings(s);
   for (int round = 0; round < rounds && !best.is_faulty; round++) {
-    bool is_eager = !round && !is_open && !redc_first_sweep(redc_last_nest(draft)) &&
-                    !redc_is_brief(best.microseconds);
-    if (is_eager ? best.microseconds < best.floor * sure_gain : is_settled(s, best))
+    bool eager = !round && is_eager(s, draft, best), settled = is_settled(s, best);
+    if (settled && !eager)
       break;
     redc_candidate next = take_best_step(s, &draft);
-    if (!next.scratch || !(is_eager ? next.microseconds * sure_gain < best.microseconds
-                                    : redc_beats(s, next.microseconds, best.microseconds)))
+    if (!next.scratch || !((eager && gains_surely(next, best)) ||
+                           (!settled && redc_beats(s, next.microseconds, best.microseconds))))
       break;
     best = next;
   }
