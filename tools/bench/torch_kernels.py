@@ -137,10 +137,16 @@ def is_close(found: Tensor, wanted: Tensor, scale: Tensor) -> bool:
     return bool((found.to(torch.float64, copy=True).sub_(wanted).abs_() <= allowed).all())
 
 
-def without_tile(inputs: Sequence[Tensor], position: int) -> list[Tensor]:
+def tile_size(first: Tensor, output: Tensor) -> int:
+    """Rounding a very long sum to 16 bits hides a small tile."""
+    eps = torch.finfo(output.dtype).eps if output.is_floating_point() else 0
+    return max(TILE, int(first.numel() / output.numel() * (16 * eps) ** 2))
+
+
+def without_tile(inputs: Sequence[Tensor], position: int, size: int) -> list[Tensor]:
     first = inputs[0].clone()
-    start = position // TILE * TILE
-    first.view(-1)[start : start + TILE] = 0
+    start = position // size * size
+    first.view(-1)[start : start + size] = 0
     return [first, *inputs[1:]]
 
 
@@ -171,6 +177,7 @@ def check(case: Case, function: Function, device: str) -> None:
         raise ValueError("its result is wrong")
     if standard.accepts(tuple(output.zero_() for output in found)):
         raise ValueError("the check accepts a zeroed output")
-    spoiled = (without_tile(standard.inputs, at) for at in standard.extremes)
+    size = tile_size(standard.inputs[0], found[0])
+    spoiled = (without_tile(standard.inputs, at, size) for at in standard.extremes)
     if all(standard.accepts(function(*inputs)) for inputs in spoiled):
         raise ValueError("the check accepts a dropped tile")
