@@ -5,6 +5,7 @@
 import copy
 import csv
 import os
+import resource
 import sys
 import tempfile
 import threading
@@ -20,7 +21,7 @@ from torch.utils._pytree import tree_leaves
 
 import redc
 from redc import _builds
-from redc._backend import launcher
+from redc._backend import inductor, launcher
 
 DEVICE = sys.argv[2]
 torch.manual_seed(0)
@@ -224,6 +225,35 @@ def cache_and_other_back_ends():
         hits.append(counters["inductor"]["fxgraph_cache_hit"])
     assert hits == [0, 1, 0], hits
     assert type(get_scheduling_for_device(DEVICE)(None)).__module__.startswith("torch.")
+
+
+@case
+def long_graphs_map_no_stack_for_each_call():
+    def chain(x, w):
+        for _ in range(inductor.MANY_CALLS):
+            x = x.softmax(1) @ w
+        return x
+
+    fast = compiled(chain)
+    with mock.patch.object(launcher, "give_own_chunk", wraps=launcher.give_own_chunk) as give:
+        for _ in range(2):
+            agree(fast, chain, randn(3, 8), randn(8, 8))
+    assert give.call_count == 2, give.call_count
+
+    def callee():
+        pass
+
+    def graph():
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        for _ in range(1000):
+            callee()
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    def faults_at(depth):
+        return faults_at(depth - 1) if depth else graph()
+
+    launcher.give_own_chunk(graph)
+    assert max(map(faults_at, range(400))) < 500
 
 
 @case

@@ -37,6 +37,8 @@ from redc._backend.views import View
 from redc._bridge import SIMULATOR
 from redc._compiler import VERSION, Layout
 
+MANY_CALLS = 32  # in one graph, beside which a chunk of stack costs little
+
 _Origin = tuple[str | None, str]  # a graph, and the FX node that a reduction comes from
 
 
@@ -123,6 +125,7 @@ class _Offloading:
         self._attempt = attempt
         self._sources: dict[frozenset[str], Source] = {}
         self._is_joining = False
+        self._calls = 0
 
     # ---- Fusion ----
 
@@ -279,6 +282,10 @@ class _Offloading:
         values = [*map(size, source.scalars), *map(_argument, source.inputs + source.outputs)]
         sizes = "".join(f", {name}={size(symbol)}" for name, symbol in source.sizes.items())
         wrapper.writeline(f"{wrapper.src_to_kernel[source.text]}([{', '.join(values)}]{sizes})")
+        self._calls += 1
+        if self._calls == MANY_CALLS:
+            wrapper.add_import_once("from redc._backend.launcher import give_own_chunk")
+            wrapper.writeline("give_own_chunk(call)")
         self.scheduler.free_buffers()
         return True
 

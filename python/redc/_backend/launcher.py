@@ -14,6 +14,7 @@ from redc._plan import Plan
 
 MOST_KERNELS = 1024
 MOST_PLANS = 1024  # of one launcher
+STACK_CHUNK = 2048  # words, in CPython
 
 _Layout = tuple[Sequence[int], Sequence[int]] | None  # shape and strides; a scalar has none
 
@@ -34,6 +35,15 @@ def build_ahead(
             program.load(stream=0)
 
     _builder.submit(build)
+
+
+def give_own_chunk(graph: Any) -> None:
+    """CPython keeps frames in chunks. If a graph's large frame happens to fill one, each call that
+    it makes maps and frees the next, in 10 us. A frame that fits no chunk gets a new one, with room
+    to spare."""
+    function = getattr(graph, "__func__", graph)
+    if function.__code__.co_stacksize < STACK_CHUNK:
+        function.__code__ = function.__code__.replace(co_stacksize=STACK_CHUNK)
 
 
 class Launcher:
