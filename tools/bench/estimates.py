@@ -34,7 +34,8 @@ def classic_times(path: Path) -> dict[str, float]:
 
 def real_times(path: Path) -> dict[str, float]:
     """Reductions by key have launches that are not planned from a nest, and so have no estimate."""
-    return {r["name"]: float(r["us"]) for r in read_table(path) if r["group"] != "additions"}
+    own = (r for r in read_table(path) if r["verdict"] in ("ok", "slow"))  # a peer has no bound
+    return {r["name"]: float(r["us"]) for r in own if r["group"] != "additions"}
 
 
 def draw(suites: dict[str, list[Point]]) -> Iterator[str]:
