@@ -34,6 +34,10 @@ redc_op *redc_sweep_around(const redc_op *op);
 
 int redc_count_ops(const redc_op *scope, redc_opcode code); // REDC_OP_COUNT counts all
 
+static inline bool redc_is_guard(const redc_op *op) {
+  return op->code == REDC_OP_GUARD || op->code == REDC_OP_GUARD_ALIGNED;
+}
+
 static inline bool redc_is_guarded(const redc_op *variant) {
   return redc_count_ops(variant, REDC_OP_GUARD) || redc_count_ops(variant, REDC_OP_GUARD_ALIGNED);
 }

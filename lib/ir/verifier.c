@@ -171,10 +171,9 @@ static bool check_reducers_are_declared(redc_verifier *v) {
 // `has_work`: a variant, nest or launch came earlier in the region.
 static bool check_order(redc_verifier *v, unsigned place, bool has_work) {
   const redc_op *op = v->op;
-  bool is_guard = op->code == REDC_OP_GUARD || op->code == REDC_OP_GUARD_ALIGNED;
   bool is_signature = place == REDC_IN_KERNEL && op->code != REDC_OP_VARIANT &&
                       !redc_has(op, REDC_TRAIT_REMOVABLE | REDC_TRAIT_ARITHMETIC);
-  if (has_work && is_guard)
+  if (has_work && redc_is_guard(op))
     return redc_reject(v, "must come before the variant's nests and launches");
   if (has_work && is_signature)
     return redc_reject(v, "must come before the kernel's variants");

@@ -41,10 +41,6 @@ typedef struct {
 
 // ---- candidate.c ----
 
-static inline bool redc_is_guard(const redc_op *op) {
-  return op->code == REDC_OP_GUARD || op->code == REDC_OP_GUARD_ALIGNED;
-}
-
 // A draft is a candidate that is yet to be planned. It ends in a copy of the nest.
 redc_candidate redc_draft_of(redc_search *s, const redc_op *nest);
 redc_candidate redc_copy_draft(redc_search *s, redc_candidate draft);

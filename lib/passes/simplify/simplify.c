@@ -13,6 +13,7 @@
 
 #include "ir/expressions.h"
 #include "ir/identities.h"
+#include "ir/nests.h"
 #include "passes/simplify/simplify.h"
 
 typedef struct {
@@ -213,8 +214,7 @@ static redc_op *simplify_op(simplifier *s, redc_op *op) {
 
 static void simplify_region(simplifier *s, redc_region *region) {
   for (redc_op *op = region->first; op;) {
-    bool changes_facts = op->code == REDC_OP_GUARD || op->code == REDC_OP_GUARD_ALIGNED ||
-                         op->code == REDC_OP_VARIANT;
+    bool changes_facts = redc_is_guard(op) || op->code == REDC_OP_VARIANT;
     op = simplify_op(s, op);
     if (changes_facts && op)
       s->facts = redc_facts_at(s->module, op);

@@ -98,8 +98,7 @@ static redc_values as_high_bytes(redc_builder *b, redc_values tiles, redc_elemen
   redc_values words = {0};
   for (int i = 0; i < tiles.count; i++) {
     for (int slot = 0; slot < tiles.items[i]->type.slots; slot += 4) {
-      redc_value *word = redc_build(b, REDC_OP_BITCAST, redc_scalar(REDC_U32),
-                                    REDC_VALUES(redc_extract(b, tiles.items[i], slot, 4)));
+      redc_value *word = redc_bitcast(b, REDC_U32, redc_extract(b, tiles.items[i], slot, 4));
       redc_value *raised = redc_binary_by(b, REDC_OP_SHL, word, 8);
       REDC_PUSH(b->module->arena, words, redc_build(b, REDC_OP_BITCAST, halves, REDC_VALUES(word)));
       REDC_PUSH(b->module->arena, words,

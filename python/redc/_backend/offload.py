@@ -154,10 +154,8 @@ def dump(groups: Iterable[Group], folder: Path) -> None:
         if group.source:
             (folder / f"{group.source.name}.red").write_text(group.source.text)
         times = (f"{us:.1f}" if us else "" for us in (group.redc_us, group.triton_us))
-        place, name = (
-            "triton" if group.refusal else "redc",
-            group.source.name if group.source else "",
-        )
+        place = "triton" if group.refusal else "redc"
+        name = group.source.name if group.source else ""
         reduces = "yes" if group.has_reduction else "no"
         lines.append([place, name, reduces, *times, group.ops, group.refusal])
     with (folder / "summary.tsv").open("a") as summary:
