@@ -82,11 +82,11 @@ static int most_tilings(const redc_search *s) {
 }
 
 // A first step may be taken for a small gain where there are no tuned rules to upset: in a nest
-// that is elementwise, or whose rows each have one thread.
+// that is elementwise, or whose rows each have one thread. A ragged row's length is only a guess.
 static bool is_eager(const redc_search *s, redc_candidate draft, redc_candidate best) {
   const redc_planned_nest *plan = &best.nests.items[0];
-  bool is_alone =
-      plan->schedule.threads == 1 && plan->schedule.blocks == 1 && !s->module->batch_invariant;
+  bool is_alone = plan->schedule.threads == 1 && plan->schedule.blocks == 1 &&
+                  !plan->features.ragged && !s->module->batch_invariant;
   return (is_alone || !redc_first_sweep(redc_last_nest(draft))) && !s->sizes.are_guessed &&
          !redc_is_brief(best.microseconds) && best.microseconds >= best.floor * sure_gain;
 }
