@@ -58,6 +58,7 @@ def parse_arguments():
     add("--device", choices=GROUPS, default="gpu")
     add("--groups", nargs="+", choices=GROUPS["gpu"], help="by default, all that the device takes")
     add("--targets", nargs="+", help="by default sm_90 and sm_80; the simulator adds sm_120")
+    add("--plan-for", metavar="DEVICE", help="for lines that name none; by default the target's")
     add("--spread", action="store_true", help="run a line on one target, as the simulator does")
     add("--every", type=int, default=1, metavar="N", help="run one line in N of the matrix")
     add("--sample", type=int, default=60, metavar="N", help="lines for each sanitizer")
@@ -141,7 +142,10 @@ def jobs_of(group):
         script = f"{sys.executable} {TESTS}/gpu/{group}.py {OPTIONS.bin}"
         return [Job(group, f"{script} {word}") for word in SCRIPTS[group]]
     make = matrix_jobs if group in MATRIX else case_jobs if group in CASES else sanitizer_jobs
-    return list(make(group))
+    jobs = list(make(group))
+    for job in jobs if OPTIONS.plan_for else []:
+        job.line = f"--plan-for {OPTIONS.plan_for} {job.line}"  # first, so that a line's own wins
+    return jobs
 
 
 # ---- Running them ----
