@@ -299,8 +299,9 @@ def compile_ptx(source: str, settings: Settings) -> bytes:
 
 
 def explain(source: str, settings: Settings) -> str:
+    """Stops before LLVM, so it need not wait for the lock."""
     settings += ("explain", None), ("emit", "ir")
-    with lock, _compilation(_compile, source, settings) as compilation:
+    with _compilation(_compile, source, settings) as compilation:
         return str(_explanation(compilation).decode(errors="replace"))
 
 

@@ -20,7 +20,7 @@ from torch._inductor.codegen.common import get_scheduling_for_device
 from torch.utils._pytree import tree_leaves
 
 import redc
-from redc import _builds
+from redc import _builds, _compiler
 from redc._backend import inductor, launcher
 
 DEVICE = sys.argv[2]
@@ -211,6 +211,30 @@ def fallback():
 
 
 @case
+def compiling_does_not_wait_for_building():
+    """An earlier graph's kernels may take seconds to build."""
+    is_held, is_compiled = threading.Event(), threading.Event()
+    compile_graph = inductor.compile_graph
+
+    def long_build():
+        with _compiler.lock:
+            is_held.set()
+            return is_compiled.wait(timeout=60)
+
+    def compile_then_tell(*arguments):
+        code = compile_graph(*arguments)
+        is_compiled.set()
+        return code
+
+    agree(compiled(lambda x: x.sum(1)), lambda x: x.sum(1), randn(5, 48))  # opens the device
+    build = launcher._builder.submit(long_build)
+    is_held.wait()
+    with mock.patch.object(inductor, "compile_graph", compile_then_tell):
+        agree(compiled(lambda x: x.amax(1)), lambda x: x.amax(1), randn(5, 56))
+    assert build.result()
+
+
+@case
 def cache_and_other_back_ends():
     def total(x):
         return x.sum(1)
@@ -275,13 +299,13 @@ def graphs_and_estimates():
         image = F.batch_norm(F.conv2d(image, filters), None, None, w[:32], training=True)
         return hidden.mean(1), image.tanh().mean((2, 3))
 
-    torch.backends.cudnn.allow_tf32 = False
     image = randn(32, 8, 34, 34).contiguous(memory_format=torch.channels_last)
     learnt = randn(8192, 768), randn(768), randn(768), image, randn(32, 8, 3, 3)
     fast = compiled(step, estimate=True, **{"triton.cudagraphs": True})
-    for _ in range(4):
-        torch.compiler.cudagraph_mark_step_begin()
-        agree(fast, step, *(t.requires_grad_() for t in learnt))
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        for _ in range(4):
+            torch.compiler.cudagraph_mark_step_begin()
+            agree(fast, step, *(t.requires_grad_() for t in learnt))
     assert sources() and not counters["inductor"]["cudagraph_skips"], summary()
 
 
