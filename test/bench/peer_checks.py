@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 from suite import read_suite
-from torch_kernels import FUNCTIONS, as_list, check
+from torch_kernels import FUNCTIONS, Standard, as_list, check, without_tile
 
 root = Path(sys.argv[1])
 
@@ -41,3 +41,10 @@ for case in map(shrunk, read_suite(root / "tools/bench/suite.tsv", root / "examp
         assert str(error) == "its result is wrong"
     else:
         raise AssertionError("a wrong result passed")
+
+# A dropped tile shows in a sum of millions of terms too, unless its own sum is about zero.
+widths = read_suite(root / "tools/bench/widths.tsv", root / "examples")
+column = next(case for case in widths if case.kernel == "col_sum")
+standard = Standard(dataclasses.replace(column, sizes="M=16000000 N=1"), "cpu")
+sums = (FUNCTIONS["col_sum"](*without_tile(standard.inputs, at * 10**6)) for at in range(16))
+assert sum(map(standard.accepts, sums)) <= 2

@@ -13,6 +13,8 @@ Result: TypeAlias = Tensor | tuple[Tensor, ...]
 Function = Callable[..., Result]
 
 TILE = 2048
+SUMMED_AXES = {"col_sum": 0, "mid_sum": 1, "row_sum": 1, "total": 0}
+MOST_UNPAIRED = 16 * TILE
 DTYPES = {
     "i8": torch.int8,
     "u8": torch.uint8,
@@ -93,10 +95,19 @@ def host_offsets(case: Case) -> Tensor:
     return torch.frombuffer(segment_offsets(case), dtype=torch.int64)
 
 
+def pair_off(terms: Tensor) -> None:
+    """Gives most terms of a long sum an opposite, in a random place. Otherwise rounding the total
+    to 16 bits would hide a tile."""
+    count = max(len(terms) - MOST_UNPAIRED, 0) // 2
+    terms[count : 2 * count] = -terms[torch.randperm(count, device=terms.device)]
+
+
 def make_inputs(case: Case, device: str, seed: int = 0) -> list[Tensor]:
     torch.manual_seed(seed)
     with torch.device(device):
         inputs = [random_tensor(tensor.shape, DTYPES[tensor.element]) for tensor in case.inputs]
+    if case.kernel in SUMMED_AXES and inputs[0].dtype in (torch.float16, torch.bfloat16):
+        pair_off(inputs[0].movedim(SUMMED_AXES[case.kernel], 0))
     if case.kernel == "cross_entropy":
         # On flat logits, no tile moves the loss by as much as rounding to bf16 does.
         inputs = [4 * inputs[0], inputs[1] % case.extents["N"]]
@@ -137,16 +148,10 @@ def is_close(found: Tensor, wanted: Tensor, scale: Tensor) -> bool:
     return bool((found.to(torch.float64, copy=True).sub_(wanted).abs_() <= allowed).all())
 
 
-def tile_size(first: Tensor, output: Tensor) -> int:
-    """Rounding a very long sum to 16 bits hides a small tile."""
-    eps = torch.finfo(output.dtype).eps if output.is_floating_point() else 0
-    return max(TILE, int(first.numel() / output.numel() * (16 * eps) ** 2))
-
-
-def without_tile(inputs: Sequence[Tensor], position: int, size: int) -> list[Tensor]:
+def without_tile(inputs: Sequence[Tensor], position: int) -> list[Tensor]:
     first = inputs[0].clone()
-    start = position // size * size
-    first.view(-1)[start : start + size] = 0
+    start = position // TILE * TILE
+    first.view(-1)[start : start + TILE] = 0
     return [first, *inputs[1:]]
 
 
@@ -177,7 +182,6 @@ def check(case: Case, function: Function, device: str) -> None:
         raise ValueError("its result is wrong")
     if standard.accepts(tuple(output.zero_() for output in found)):
         raise ValueError("the check accepts a zeroed output")
-    size = tile_size(standard.inputs[0], found[0])
-    spoiled = (without_tile(standard.inputs, at, size) for at in standard.extremes)
+    spoiled = (without_tile(standard.inputs, at) for at in standard.extremes)
     if all(standard.accepts(function(*inputs)) for inputs in spoiled):
         raise ValueError("the check accepts a dropped tile")
