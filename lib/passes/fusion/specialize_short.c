@@ -5,8 +5,9 @@
 //                              ...
 //                              variant { ... }
 //
-// Such a size is the length of a window, of a reduction inside another, or of one across a scan's
-// results: a filter's taps, a point's coordinates, a recurrence's states.
+// Such a size is the length of a window, of a reduction inside another, of one across a scan's
+// results, or of the list of rows that each result gathers: a filter's taps, a point's coordinates,
+// a recurrence's states, a token's experts.
 #include "ir/nests.h"
 #include "passes/passes.h"
 
@@ -42,6 +43,20 @@ static bool crosses_scan(redc_facts *facts, const redc_op *read, redc_value *ind
       continue;
     int axis = redc_position(redc_subscripts(read), index);
     return axis >= 0 && redc_subscripts(op).items[axis]->region != op->parent;
+  }
+  return false;
+}
+
+// As in h[row[i, k], j]. With a second reduced index they are pages, of which there may be many.
+static bool gathers_rows(redc_facts *facts, const redc_op *read, redc_value *index) {
+  (void)facts;
+  redc_values subscripts = redc_subscripts(read);
+  for (int i = 0; i < subscripts.count - 1 && index->region->arguments.count == 1; i++) {
+    const redc_op *cast = redc_defined_by(subscripts.items[i], REDC_OP_CAST);
+    const redc_op *list =
+        redc_defined_by(cast ? redc_operand(cast, 0) : subscripts.items[i], REDC_OP_READ);
+    if (list && redc_position(redc_subscripts(list), index) > 0)
+      return true;
   }
   return false;
 }
@@ -83,7 +98,7 @@ static void add_copy(redc_module *module, redc_builder *host, redc_op *general, 
 }
 
 void redc_specialize_short(redc_pass *pass, redc_op *variant) {
-  static reason *const reasons[] = {slides, is_nested, crosses_scan};
+  static reason *const reasons[] = {slides, is_nested, crosses_scan, gathers_rows};
   redc_module *module = pass->module;
   bool follows_variant = variant->previous && variant->previous->code == REDC_OP_VARIANT;
   if (redc_is_guarded(variant) || follows_variant || module->batch_invariant ||
