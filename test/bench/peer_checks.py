@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 from suite import read_suite
-from torch_kernels import FUNCTIONS, Standard, as_list, check, without_tile
+from torch_kernels import FUNCTIONS, MOST_UNPAIRED, Standard, as_list, check, without_tile
 
 root = Path(sys.argv[1])
 
@@ -48,3 +48,6 @@ column = next(case for case in widths if case.kernel == "col_sum")
 standard = Standard(dataclasses.replace(column, sizes="M=16000000 N=1"), "cpu")
 sums = (FUNCTIONS["col_sum"](*without_tile(standard.inputs, at * 10**6)) for at in range(16))
 assert sum(map(standard.accepts, sums)) <= 2
+(terms,) = standard.inputs
+for part in terms[:MOST_UNPAIRED], terms[-MOST_UNPAIRED:], terms[::2]:
+    assert not standard.accepts(FUNCTIONS["col_sum"](part))

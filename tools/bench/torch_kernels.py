@@ -96,10 +96,11 @@ def host_offsets(case: Case) -> Tensor:
 
 
 def pair_off(terms: Tensor) -> None:
-    """Gives most terms of a long sum an opposite, in a random place. Otherwise rounding the total
-    to 16 bits would hide a tile."""
-    count = max(len(terms) - MOST_UNPAIRED, 0) // 2
-    terms[count : 2 * count] = -terms[torch.randperm(count, device=terms.device)]
+    """Gives most terms of a long sum an opposite, or rounding the total to 16 bits would hide a
+    tile. The pairs lie at random, so that no run or stride of terms cancels."""
+    if (count := (len(terms) - MOST_UNPAIRED) // 2) > 0:
+        order = torch.randperm(len(terms), device=terms.device)
+        terms[order[:count]] = -terms[order[-count:]]
 
 
 def make_inputs(case: Case, device: str, seed: int = 0) -> list[Tensor]:
