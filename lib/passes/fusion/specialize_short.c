@@ -48,10 +48,14 @@ static bool crosses_scan(redc_facts *facts, const redc_op *read, redc_value *ind
 }
 
 // As in h[row[i, k], j]. With a second reduced index they are pages, of which there may be many.
+// Other reductions would only be copied, and one by key has dozens of launches.
 static bool gathers_rows(redc_facts *facts, const redc_op *read, redc_value *index) {
   (void)facts;
+  if (index->region->arguments.count > 1 ||
+      redc_count_ops(redc_enclosing(read, REDC_OP_VARIANT), REDC_OP_REDUCE) > 1)
+    return false;
   redc_values subscripts = redc_subscripts(read);
-  for (int i = 0; i < subscripts.count - 1 && index->region->arguments.count == 1; i++) {
+  for (int i = 0; i < subscripts.count - 1; i++) {
     const redc_op *cast = redc_defined_by(subscripts.items[i], REDC_OP_CAST);
     const redc_op *list =
         redc_defined_by(cast ? redc_operand(cast, 0) : subscripts.items[i], REDC_OP_READ);
