@@ -65,19 +65,24 @@ def check(status: int) -> None:
 
 
 @functools.cache
-def _gpu(device: int) -> tuple[c_void_p, Settings]:
-    """Gives the GPU, and the options that compile for it."""
+def _open_once(device: int) -> tuple[c_void_p, Settings]:
     gpu, found = c_void_p(), _Description()
     check(_open(device, byref(gpu), byref(found)))
     target = f"sm_{_compiler.native_target(found.sm) or found.sm}"
     return gpu, (("arch", target), ("plan-for", found.figures.decode()))
 
 
+@functools.cache
+def _gpu(device: int) -> tuple[c_void_p, Settings]:
+    """Gives the GPU, and the options that compile for it. Only first calls wait for the lock."""
+    with lock:
+        return _open_once(device)
+
+
 def settings_for(device: int, settings: Settings) -> Settings:
     if device == SIMULATOR or "arch" in dict(settings):
         return settings
-    with lock:
-        return settings + _gpu(device)[1]
+    return settings + _gpu(device)[1]
 
 
 def wait(device: int) -> None:
@@ -95,8 +100,7 @@ class Code:
     """A kernel that is compiled for a GPU."""
 
     def __init__(self, source: str, settings: Settings, device: int) -> None:
-        with lock:
-            gpu, _ = _gpu(device)
+        gpu, _ = _gpu(device)
         self._ptx = _cache.ptx_for(source, settings_for(device, settings))
         code = _Code(gpu)
         self.address = addressof(code)

@@ -30,7 +30,6 @@ class Device(NamedTuple):
     bytes_per_us: float
 
 
-@functools.cache  # asking again would wait for the kernels that are being built
 def device_of(number: int) -> Device:
     """The simulator's estimates are an H200's."""
     settings: Settings = ("arch", "sm_90"), ("plan-for", "h200,bandwidth_gbs=4800")
