@@ -143,8 +143,9 @@ def jobs_of(group):
         return [Job(group, f"{script} {word}") for word in SCRIPTS[group]]
     make = matrix_jobs if group in MATRIX else case_jobs if group in CASES else sanitizer_jobs
     jobs = list(make(group))
-    for job in jobs if OPTIONS.plan_for else []:
-        job.line = f"--plan-for {OPTIONS.plan_for} {job.line}"  # first, so that a line's own wins
+    if OPTIONS.plan_for:  # first, so that a line's own wins
+        for job in jobs:
+            job.line = f"--plan-for {OPTIONS.plan_for} {job.line}"
     return jobs
 
 
